@@ -1,0 +1,27 @@
+"""Point cloud completion for LiDAR, without ROS."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spac_core.completer import Completer
+    from spac_core.completion import Completion, CropWarning, Refusal
+    from spac_core.geometry.boxes import Box
+
+__version__ = "0.1.0"
+__all__ = ["Box", "Completer", "Completion", "CropWarning", "Refusal"]
+
+_HOMES = {
+    "Box": "geometry.boxes",
+    "Completer": "completer",
+    "Completion": "completion",
+    "CropWarning": "completion",
+    "Refusal": "completion",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that `spac --help` does not wait for torch.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

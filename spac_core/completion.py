@@ -1,0 +1,58 @@
+"""What the completer returns for one crop."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from spac_core.geometry.boxes import Box
+
+
+class Refusal(str, Enum):
+    """Why a crop was passed through."""
+
+    EMPTY = "empty"
+    TOO_SPARSE = "too_sparse"
+    NOT_RECOGNISED = "not_recognised"
+    IMPLAUSIBLE = "implausible"
+    """It cannot be one object in metres near the sensor: a fault in the input."""
+    OVERLOAD = "overload"
+    """The caller had no time left for it."""
+
+
+class CropWarning(UserWarning):
+    """A crop cannot be one object in metres near the sensor."""
+
+
+@dataclass(frozen=True, eq=False)
+class Completion:
+    """One object, in metres in its crop's own frame."""
+
+    points: np.ndarray
+    """(M, 3) every finite input point, unmoved and in order, then the generated ones."""
+    observed: np.ndarray
+    """(M,) true for input points."""
+    interface: np.ndarray
+    """(M,) true for the input points that the edge detector chose."""
+    point_confidence: np.ndarray
+    """(M,) 0 to 1; 1 for input points."""
+    label: str
+    box: Box
+    """The whole object; for a crop that was passed through, the bounds of its points."""
+    confidence: float
+    refusal: Refusal | None = None
+    message: str = ""
+    """The refusal in words, with its likely cause."""
+
+    @classmethod
+    def passed_through(cls, points: np.ndarray, refusal: Refusal, message: str) -> Completion:
+        """The (N, 3) finite `points` as they are, labelled unknown."""
+        count = len(points)
+        # Contiguous columns reduce ten times as fast.
+        columns = np.ascontiguousarray(points.T, dtype=np.float64) if count else np.zeros((3, 1))
+        low, high = columns.min(axis=1) / 2, columns.max(axis=1) / 2
+        box = Box(low + high, 2 * np.minimum(high - low, np.finfo(np.float64).max / 2))
+        seen, confidence = np.ones(count, dtype=bool), np.ones(count, dtype=np.float32)
+        return cls(points, seen, ~seen, confidence, "unknown", box, 0.0, refusal, message)

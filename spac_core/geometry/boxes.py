@@ -1,0 +1,78 @@
+"""Oriented boxes."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+_CORNER_SIGNS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """A box in metres, in the frame of the points it belongs to. The object's +x is its front and +z its top."""
+
+    centre: np.ndarray
+    """(3,) x, y, z."""
+    size: np.ndarray
+    """(3,) length, width, height."""
+    rotation: np.ndarray = field(default_factory=lambda: np.eye(3))
+    """(3, 3); its columns are the object's axes."""
+
+    def __post_init__(self) -> None:
+        for name, shape in (("centre", (3,)), ("size", (3,)), ("rotation", (3, 3))):
+            value = np.array(getattr(self, name), dtype=np.float64)
+            if value.shape != shape or not np.isfinite(value).all():
+                raise ValueError(f"a box's {name} must be finite and of shape {shape}, not {value.tolist()}")
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def from_yaw(cls, centre: ArrayLike, size: ArrayLike, yaw: float) -> Box:
+        """An upright box, turned by `yaw` radians about z."""
+        return cls(np.asarray(centre), np.asarray(size), yaw_rotation(yaw))
+
+    @classmethod
+    def from_quaternion(cls, centre: ArrayLike, size: ArrayLike, xyzw: ArrayLike) -> Box:
+        return cls(np.asarray(centre), np.asarray(size), Rotation.from_quat(np.asarray(xyzw)).as_matrix())
+
+    @property
+    def orientation(self) -> np.ndarray:
+        """(4,) the rotation as a quaternion x, y, z, w, as in ROS."""
+        return Rotation.from_matrix(self.rotation).as_quat()
+
+    @property
+    def yaw(self) -> float:
+        """Heading of the front about the frame's z, in radians."""
+        return math.atan2(self.rotation[1, 0], self.rotation[0, 0])
+
+    def corners(self) -> np.ndarray:
+        """(8, 3); bits 2, 1 and 0 of a corner's index are set at the front, left and top."""
+        return self.from_local(_CORNER_SIGNS * self.size)
+
+    def to_local(self, points: np.ndarray) -> np.ndarray:
+        """(N, 3) points in the box's own frame."""
+        return (points - self.centre) @ self.rotation
+
+    def from_local(self, points: np.ndarray) -> np.ndarray:
+        """The inverse of `to_local`."""
+        return points @ self.rotation.T + self.centre
+
+    def contains(self, points: np.ndarray, margin: float = 0.0) -> np.ndarray:
+        """(N,) whether each point is inside the box grown by `margin` metres on every side."""
+        return np.asarray((np.abs(self.to_local(points)) <= self.size / 2 + margin).all(axis=1))
+
+    def transformed(self, transform: np.ndarray) -> Box:
+        """The same box in another frame, given the (4, 4) transform into that frame."""
+        rotation, shift = transform[:3, :3], transform[:3, 3]
+        return Box(rotation @ self.centre + shift, self.size, rotation @ self.rotation)
+
+
+def yaw_rotation(yaw: float) -> np.ndarray:
+    """(3, 3) rotation by `yaw` radians about z."""
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    return np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])
