@@ -1,0 +1,55 @@
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+PACKAGE = "spac_ros"
+ROOT = Path(__file__).parent
+VERSION = re.search(r"<version>(.+)</version>", (ROOT / "package.xml").read_text(encoding="utf-8"))[1]
+
+
+def files(pattern):
+    return sorted(str(path.relative_to(ROOT)) for path in ROOT.glob(pattern))
+
+
+setup(
+    name=PACKAGE,
+    version=VERSION,
+    description="Point cloud completion for LiDAR: a ROS 2 node, and SPAC-Net without ROS",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["spac_core*", "spac_ros*"]),
+    package_data={"spac_core": ["weights/*", "**/*.yaml", "**/*.html", "**/*.css", "**/*.js"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
+        (f"share/{PACKAGE}", ["package.xml"]),
+        (f"share/{PACKAGE}/launch", files("launch/*.launch.py")),
+        (f"share/{PACKAGE}/config", files("config/*")),
+    ],
+    install_requires=[
+        "lightning>=2.2",
+        "matplotlib>=3.5",
+        "numba>=0.59",
+        "numpy>=1.23",
+        # The node needs no Open3D, so its absence on Arm boards must not stop the install.
+        "open3d-cpu>=0.19; sys_platform == 'linux' and platform_machine == 'x86_64'",
+        "open3d>=0.19; sys_platform != 'linux'",
+        "plotly>=5.18",
+        "pydantic>=2.5",
+        "pyyaml>=5.4",
+        "rich>=13",
+        "rosbags>=0.10",
+        "safetensors>=0.4",
+        "scipy>=1.10",
+        "tensorboard>=2.14",
+        "torch>=2.2",
+        "typer>=0.12",
+    ],
+    extras_require={
+        "open3d": ["open3d>=0.18"],
+        "test": ["build", "hypothesis", "psutil", "pytest>=7,<9", "setuptools<80", "wheel"],
+        "lint": ["mypy~=2.5.0", "ruff~=0.17.8", "types-PyYAML"],
+    },
+    entry_points={"console_scripts": ["spac = spac_core.cli:main", "completion = spac_ros.__main__:main"]},
+    zip_safe=False,
+)
