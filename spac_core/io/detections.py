@@ -1,0 +1,76 @@
+"""Boxes with a class and an id, and their form as vision_msgs/Detection3DArray."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spac_core.geometry.boxes import Box
+from spac_core.io.pointcloud2 import Make
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    box: Box
+    label: str = ""
+    score: float = 1.0
+    id: str = ""
+
+
+def decode_detections(message: Any) -> list[Detection | None]:
+    """One entry for each detection, in the header's frame: None where its box is not finite or has no size."""
+    return [_decode(detection) for detection in message.detections]
+
+
+def encode_detections(detections: Iterable[Detection], header: Any, make: Make) -> Any:
+    encoded = [_encode(detection, header, make) for detection in detections]
+    return make("vision_msgs/msg/Detection3DArray", header=header, detections=encoded)
+
+
+def encode_pose(box: Box, make: Make) -> Any:
+    """The box's centre and orientation as a geometry_msgs/Pose."""
+    return make(
+        "geometry_msgs/msg/Pose",
+        position=encode_vector("Point", box.centre, make),
+        orientation=encode_vector("Quaternion", box.orientation, make),
+    )
+
+
+def encode_vector(kind: str, values: np.ndarray, make: Make) -> Any:
+    """A geometry_msgs Point, Vector3 or Quaternion."""
+    return make(f"geometry_msgs/msg/{kind}", **dict(zip("xyzw", map(float, values), strict=False)))
+
+
+def decode_vector(message: Any) -> np.ndarray:
+    """(3,) or, for a quaternion, (4,)."""
+    return np.array([getattr(message, axis) for axis in "xyzw" if hasattr(message, axis)], np.float64)
+
+
+def _decode(detection: Any) -> Detection | None:
+    pose, size = detection.bbox.center, decode_vector(detection.bbox.size)
+    turn = decode_vector(pose.orientation)
+    try:
+        box = Box.from_quaternion(decode_vector(pose.position), size, turn if turn.any() else (0, 0, 0, 1))
+    except ValueError:
+        return None
+    if (size <= 0).any():
+        return None
+    # Before Galactic a result was its own hypothesis, with a numeric id for its class, and a detection had no id.
+    guesses = [getattr(result, "hypothesis", result) for result in detection.results]
+    identity = getattr(detection, "id", "")
+    if not guesses:
+        return Detection(box, id=identity)
+    best = max(guesses, key=lambda guess: guess.score)
+    return Detection(box, best.class_id if hasattr(best, "class_id") else str(best.id), best.score, identity)
+
+
+def _encode(detection: Detection, header: Any, make: Make) -> Any:
+    pose = encode_pose(detection.box, make)
+    result = make(
+        "vision_msgs/msg/ObjectHypothesisWithPose",
+        hypothesis=make("vision_msgs/msg/ObjectHypothesis", class_id=detection.label, score=float(detection.score)),
+        pose=make("geometry_msgs/msg/PoseWithCovariance", pose=pose),
+    )
+    bbox = make("vision_msgs/msg/BoundingBox3D", center=pose, size=encode_vector("Vector3", detection.box.size, make))
+    return make("vision_msgs/msg/Detection3D", header=header, results=[result], bbox=bbox, id=detection.id)
