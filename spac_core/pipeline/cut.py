@@ -1,0 +1,78 @@
+"""Cutting one input cloud into crops. A cloud that cannot be cut raises ValueError and costs only itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spac_core.io.cloud import Cloud
+from spac_core.io.detections import Detection
+from spac_core.scene.clusters import group_rows
+from spac_core.scene.sweep import Sweep
+
+MAX_OBJECTS = 5000
+"""In one message."""
+
+ORIGIN = (0.0, 0.0, 0.0)
+UP = (0.0, 0.0, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Crop:
+    instance: int
+    rows: np.ndarray
+    """(N,) its points' indices in the scan's cloud."""
+    detection: Detection | None = None
+    """The box that chose the points."""
+    background: bool = False
+    """A cluster whose size alone shows that it is no road user."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """One input cloud and its crops."""
+
+    cloud: Cloud
+    crops: list[Crop]
+    origin: np.ndarray
+    """(3,) the sensor's position in the cloud's frame."""
+    up: np.ndarray
+    """(3,) the up direction in the cloud's frame."""
+
+
+def cut_crops(cloud: Cloud, origin: ArrayLike = ORIGIN, up: ArrayLike = UP, instance_field: str = "instance") -> Scan:
+    """One crop for each value of the finite cloud's `instance_field`; without that field, one with instance 0."""
+    instances = cloud.fields.get(instance_field, np.zeros(len(cloud), np.int32))
+    if instances.ndim > 1 or not (np.isfinite(instances) & (instances == np.round(instances))).all():
+        raise ValueError(f"the field {instance_field!r} must hold one whole number for each point")
+    _check_count(len(np.unique(instances)), f"values of {instance_field!r}")
+    crops = [Crop(int(instances[rows[0]]), rows) for rows in group_rows(instances)]
+    return Scan(cloud, crops, np.asarray(origin, float), np.asarray(up, float))
+
+
+def cut_sweep(
+    cloud: Cloud,
+    origin: ArrayLike = ORIGIN,
+    up: ArrayLike = UP,
+    detections: Sequence[Detection | None] | None = None,
+) -> Scan:
+    """The objects of a finite sweep: one for each detection, with its index as instance, or else one for each cluster.
+
+    The detections' boxes are in the cloud's frame.
+    """
+    origin, up = np.asarray(origin, float), np.asarray(up, float)
+    sweep = Sweep(cloud.points, origin, up)
+    if detections is None:
+        crops = [Crop(index, rows, background=not fits) for index, (rows, fits) in enumerate(sweep.clusters())]
+    else:
+        _check_count(len(detections), "detections")
+        valid = {index: detection for index, detection in enumerate(detections) if detection}
+        chosen = sweep.choose([detection.box for detection in valid.values()])
+        crops = [Crop(index, rows, valid[index]) for index, rows in zip(valid, chosen, strict=True)]
+    return Scan(cloud, crops, origin, up)
+
+
+def _check_count(count: int, what: str) -> None:
+    if count > MAX_OBJECTS:
+        raise ValueError(f"{count} {what} in one message, but at most {MAX_OBJECTS} objects are accepted")

@@ -1,0 +1,103 @@
+"""The ground under a sweep, found without knowing the sensor's height or its beams.
+
+Cells that are flat, and neither in a pit nor on top of something, are samples of the ground. Every other cell takes
+its level from the samples nearest it. Nothing is remembered between sweeps, so a result never depends on an earlier one.
+"""
+
+import numba
+import numpy as np
+from scipy.spatial import KDTree
+
+CELL = 0.5
+"""Metres."""
+ROUGHNESS = 0.15
+"""How far the returns of one cell of ground may spread in height: noise, grass or a kerb."""
+HEADROOM = 2.0
+"""What hangs higher than this over a cell does not stand on it."""
+MAX_RISE = 0.1
+"""Metres per metre, on top of the slope of the whole scene."""
+PIT_DEPTH = 0.3
+PIT_REACH = 6
+"""Cells."""
+
+
+def heights_above_ground(points: np.ndarray) -> np.ndarray:
+    """(N,) heights in metres of (N, 3) points with z up. Time and memory grow with the area that they span."""
+    x, y, z = np.ascontiguousarray(points.T)
+    cell_of, cells, lowest, flat, grid = _bin(((x - x.min()) / CELL).astype(int), ((y - y.min()) / CELL).astype(int), z)
+    solid = ~_pits(grid, cells, lowest, flat)
+    plane = _fit_plane(cells, lowest, flat & solid)
+    level = lowest - plane
+    ceiling = _lower_envelope(grid.shape, cells[solid], level[solid])[tuple(cells.T)]
+    sample = flat & solid & (level < ceiling + ROUGHNESS / 2)
+    if sample.sum() >= 3:
+        nearest = KDTree(cells[sample], balanced_tree=False).query(cells[~sample], k=3)[1]
+        level[~sample] = np.minimum(np.median(level[sample][nearest], axis=1), ceiling[~sample])
+    else:
+        level = np.minimum(level, ceiling)
+    return np.asarray(z - (plane + level)[cell_of])
+
+
+def _fit_plane(cells: np.ndarray, lowest: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """(C,) the height at each cell of the plane that most of the usable ones lie near."""
+    design = np.column_stack([cells, np.ones(len(cells))])
+    plane = np.zeros(len(cells))
+    for tolerance in (1.0, 0.5, 0.3, 0.2, 0.2):
+        if usable.sum() < 100:  # too few to tell a slope from the roofs of cars
+            break
+        known = design[usable]
+        plane = design @ np.linalg.lstsq(known.T @ known, known.T @ lowest[usable], rcond=None)[0]
+        usable = usable & (np.abs(lowest - plane) < max(tolerance, np.quantile(np.abs(lowest - plane)[usable], 0.8)))
+    return plane
+
+
+@numba.njit(cache=True, nogil=True)
+def _bin(rows: np.ndarray, columns: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each point's cell; each occupied cell's place, lowest return and flatness; and a grid of cell numbers."""
+    grid = np.full((rows.max() + 1, columns.max() + 1), -1, np.int32)
+    cell_of, cells, lowest = np.empty(len(z), np.int32), np.empty((len(z), 2), np.int64), np.full(len(z), np.inf)
+    count = 0
+    for i in range(len(z)):
+        if grid[rows[i], columns[i]] < 0:
+            grid[rows[i], columns[i]] = count
+            cells[count] = rows[i], columns[i]
+            count += 1
+        cell_of[i] = grid[rows[i], columns[i]]
+        lowest[cell_of[i]] = min(lowest[cell_of[i]], z[i])
+    flat = np.ones(count, np.bool_)
+    for i in range(len(z)):
+        if ROUGHNESS < z[i] - lowest[cell_of[i]] < HEADROOM:
+            flat[cell_of[i]] = False
+    return cell_of, cells[:count], lowest[:count], flat, grid
+
+
+@numba.njit(cache=True, nogil=True)
+def _pits(grid: np.ndarray, cells: np.ndarray, lowest: np.ndarray, flat: np.ndarray) -> np.ndarray:
+    """(C,) the cells far below nearly all the flat ones around them: reflections off wet roads and car doors."""
+    pits = np.zeros(len(cells), np.bool_)
+    for i in range(len(cells)):
+        around = above = 0
+        for row in range(max(cells[i, 0] - PIT_REACH, 0), min(cells[i, 0] + PIT_REACH + 1, grid.shape[0])):
+            for column in range(max(cells[i, 1] - PIT_REACH, 0), min(cells[i, 1] + PIT_REACH + 1, grid.shape[1])):
+                other = grid[row, column]
+                if other >= 0 and other != i and flat[other]:
+                    around += 1
+                    above += lowest[other] > lowest[i] + PIT_DEPTH
+        pits[i] = above > 0.8 * around
+    return pits
+
+
+@numba.njit(cache=True, nogil=True)
+def _lower_envelope(shape: tuple[int, int], cells: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """The highest surface over the grid that passes under every cell's level and is no steeper than MAX_RISE."""
+    padded = np.full((shape[0] + 2, shape[1] + 2), np.inf)
+    for i in range(len(cells)):
+        padded[cells[i, 0] + 1, cells[i, 1] + 1] = level[i]
+    straight, diagonal = MAX_RISE * CELL, MAX_RISE * CELL * 2**0.5
+    for view in (padded[::1, ::1], padded[::-1, ::-1]):
+        for row in range(1, shape[0] + 1):
+            for column in range(1, shape[1] + 1):
+                beside = min(view[row - 1, column], view[row, column - 1]) + straight
+                across = min(view[row - 1, column - 1], view[row - 1, column + 1]) + diagonal
+                view[row, column] = min(view[row, column], beside, across)
+    return padded[1:-1, 1:-1]

@@ -1,0 +1,100 @@
+"""A whole scan, cut into objects by clustering or by a detector's boxes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spac_core.geometry.boxes import Box
+from spac_core.geometry.overlap import levelling
+from spac_core.scene.clusters import cluster, group_rows
+from spac_core.scene.ground import heights_above_ground
+
+MAX_RANGE = 300.0
+"""Metres; returns from further away are of no object."""
+CLEARANCE = 0.2
+"""Metres; lower returns are ground."""
+MIN_CLUSTER_POINTS = 10
+
+# What can be a road user, in metres: the longest side seen, the top, and the lowest point above the ground.
+MAX_LENGTH = 19.0
+TOP_RANGE = (0.6, 4.5)
+MAX_HOVER = 1.3
+MAX_MAST = 1.0
+"""A cluster that reaches this near beneath the sensor is the robot itself."""
+
+# How wrong a detector's box may be.
+MIN_BOX_SCALE = 0.7
+BOX_SHIFT = 0.5
+BOX_TURN = np.radians(15)
+
+
+class Sweep:
+    """The clusters of the finite (N, 3) `points`, seen from `origin`. Results are indices into those points."""
+
+    def __init__(self, points: np.ndarray, origin: np.ndarray, up: np.ndarray) -> None:
+        self._to_level = levelling(origin, up)
+        with np.errstate(over="ignore", invalid="ignore"):
+            level = (points - origin) @ self._to_level[:3, :3].T
+            near = np.flatnonzero(np.einsum("ij,ij->i", level, level) < MAX_RANGE**2)
+        if len(near) < len(points) / 2:
+            raise ValueError(
+                f"most of the sweep is over {MAX_RANGE:.0f} m from the sensor: it is in millimetres, or in map "
+                "coordinates and the sensor's position is not known"
+            )
+        level = level.take(near, axis=0)
+        heights = heights_above_ground(level) if len(near) else np.empty(0)
+        raised = np.flatnonzero(heights > CLEARANCE)
+        self._rows, self._points, self._heights = near[raised], level.take(raised, axis=0), heights[raised]
+        self._labels = cluster(self._points)
+        self._sizes = np.bincount(self._labels)
+
+    def clusters(self) -> list[tuple[np.ndarray, bool]]:
+        """Each cluster's indices, and whether it has the size of a road user."""
+        large = np.flatnonzero(self._sizes[self._labels] >= MIN_CLUSTER_POINTS)
+        groups = [large[group] for group in group_rows(self._labels[large])]
+        return [(self._rows[group], self._could_be_road_user(group)) for group in groups]
+
+    def choose(self, boxes: Sequence[Box]) -> list[np.ndarray]:
+        """For each of a detector's boxes, the indices of the whole object that it means. No point is given twice."""
+        owner, best = np.full(len(self._points), -1), np.full(len(self._points), np.inf)
+        x, y = np.ascontiguousarray(self._points.T[:2])
+        for index, given in enumerate(boxes):
+            box = given.transformed(self._to_level)
+            furthest = box.size / 2 / MIN_BOX_SCALE
+            furthest += BOX_SHIFT + np.sin(BOX_TURN) * furthest[[1, 0, 2]] * (1, 1, 0)
+            radius = np.hypot.reduce(furthest)
+            nearby = np.flatnonzero((np.abs(x - box.centre[0]) < radius) & (np.abs(y - box.centre[1]) < radius))
+            offsets = np.abs(box.to_local(self._points[nearby]))
+            within = (offsets < furthest).all(axis=1)
+            nearby, outside = nearby[within], (offsets[within] - box.size / 2).max(axis=1)
+            meant, claim = self._claim(self._labels[nearby], outside)
+            won = meant & (claim < best[nearby])
+            owner[nearby[won]], best[nearby[won]] = index, claim[won]
+        owned = np.flatnonzero(owner >= 0)
+        return [self._rows[owned[owner[owned] == index]] for index in range(len(boxes))]
+
+    def _claim(self, labels: np.ndarray, outside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the points within a box's reach it means, and how weak its claim on each is.
+
+        `labels` are their clusters and `outside` their distances from the box, negative inside it.
+        """
+        if not len(labels):
+            return np.empty(0, bool), outside
+        names, labels, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        closeness = np.bincount(labels, np.exp(-((np.maximum(outside, 0) / BOX_SHIFT) ** 2)))
+        share, whole = closeness / self._sizes[names], counts > 0.95 * self._sizes[names]
+        main = np.argmax(closeness * np.sqrt(share))
+        taken = whole & (share > 0.7)
+        taken[main] = whole[main]
+        # An object that touches a hedge or its neighbour is one cluster with it, and only the box can part them.
+        parted = ~whole[labels] & (outside < np.where(labels == main, BOX_SHIFT / 2, 0 if not whole[main] else -np.inf))
+        return taken[labels] | parted, outside
+
+    def _could_be_road_user(self, group: np.ndarray) -> bool:
+        heights = self._heights[group]
+        if heights.min() > MAX_HOVER or not TOP_RANGE[0] < heights.max() < TOP_RANGE[1]:
+            return False
+        columns = np.ascontiguousarray(self._points[group].T)
+        low, high = columns.min(axis=1), columns.max(axis=1)
+        carries_sensor = (low < 0).all() and (high > (0, 0, -MAX_MAST)).all()
+        return bool(np.hypot(*(high - low)[:2]) < MAX_LENGTH and not carries_sensor)
