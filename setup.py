@@ -29,6 +29,7 @@ setup(
     install_requires=[
         "lightning>=2.2",
         "matplotlib>=3.5",
+        "mcap>=1.1",
         "numba>=0.59",
         "numpy>=1.23",
         # The node needs no Open3D, so its absence on Arm boards must not stop the install.
@@ -47,7 +48,11 @@ setup(
     ],
     extras_require={
         "open3d": ["open3d>=0.18"],
-        "test": ["build", "hypothesis", "psutil", "pytest>=7,<9", "setuptools<80", "wheel"],
+        "test": [
+            *("build", "hypothesis", "playwright", "psutil", "pytest>=7,<9", "wheel"),
+            # What colcon and ROS's own Python packages import. colcon needs the older setuptools.
+            *("catkin-pkg", "colcon-bash", "colcon-core", "colcon-ros", "lark", "setuptools<80"),
+        ],
         "lint": ["mypy~=2.5.0", "ruff~=0.17.8", "types-PyYAML"],
     },
     entry_points={"console_scripts": ["spac = spac_core.cli:main", "completion = spac_ros.__main__:main"]},
