@@ -1,0 +1,85 @@
+"""Writing a ROS 2 bag that `ros2 bag play` takes with no plugin."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags import interfaces
+from rosbags.rosbag2 import Writer
+from scipy.spatial.transform import Rotation
+
+from spac_core.io.bag.types import TRANSFORMS, make, make_header, standard_types
+from spac_core.io.detections import encode_vector
+
+_NEVER = interfaces.QosTime(0, 0)
+_LATCHED = interfaces.Qos(
+    interfaces.QosHistory.KEEP_LAST,
+    100,
+    interfaces.QosReliability.RELIABLE,
+    interfaces.QosDurability.TRANSIENT_LOCAL,
+    _NEVER,
+    _NEVER,
+    interfaces.QosLiveliness.AUTOMATIC,
+    _NEVER,
+    False,
+)
+
+
+class BagWriter:
+    """A bag that appears at `path` when the block ends without an error.
+
+    It replaces an earlier bag only if that was written here for the same `purpose`, and never a user's recording.
+    """
+
+    def __init__(self, path: Path, purpose: str) -> None:
+        self._path, mark = path.resolve(), f"spac-{purpose}"
+        metadata = self._path / "metadata.yaml"
+        ours = metadata.is_file() and mark.encode() in metadata.read_bytes().split()
+        if self._path.exists() and not ours and (self._path.is_file() or any(self._path.iterdir())):
+            raise FileExistsError(f"{path} exists and will not be overwritten: remove it or choose another place")
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._scratch = tempfile.TemporaryDirectory(prefix=".partial-", dir=self._path.parent)
+        self._writer = Writer(Path(self._scratch.name, self._path.name), version=8)
+        self._writer.set_custom_data("written_by", mark)
+        self._connections: dict[str, interfaces.Connection] = {}
+
+    def __enter__(self) -> BagWriter:
+        self._writer.open()
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        with self._scratch:
+            self._writer.close()
+            if error is None:
+                self._path.mkdir(exist_ok=True)
+                for file in self._writer.path.iterdir():
+                    file.replace(self._path / file.name)
+
+    def write(self, topic: str, time: int, message: Any) -> None:
+        """Record a message from `make` at `time` nanoseconds."""
+        types, kind = standard_types(), message.__msgtype__
+        if topic not in self._connections:
+            qos = [_LATCHED] if topic == "/tf_static" else []
+            self._connections[topic] = self._writer.add_connection(
+                topic, kind, typestore=types, offered_qos_profiles=qos
+            )
+        self._writer.write(self._connections[topic], time, types.serialize_cdr(message, kind))
+
+    def write_transforms(self, topic: str, time: int, poses: Iterable[tuple[str, str, np.ndarray]]) -> None:
+        """Record each (parent, child, the child's (4, 4) pose in the parent)."""
+        transforms = []
+        for parent, child, pose in poses:
+            transform = make(
+                "geometry_msgs/msg/Transform",
+                translation=encode_vector("Vector3", pose[:3, 3], make),
+                rotation=encode_vector("Quaternion", Rotation.from_matrix(pose[:3, :3]).as_quat(), make),
+            )
+            header = make_header(time, parent)
+            transforms.append(
+                make("geometry_msgs/msg/TransformStamped", header=header, child_frame_id=child, transform=transform)
+            )
+        self.write(topic, time, make(TRANSFORMS, transforms=transforms))
