@@ -3,3 +3,9 @@
 DEFAULT_POINTS = 2048
 MAX_GENERATED_POINTS = 300_000
 MAX_CROP_POINTS = 20_000_000
+MIN_CROP_POINTS = 10
+"""A crop with fewer distinct points is too sparse to tell."""
+MAX_EXTENT = 30.0
+"""Metres across one object."""
+MAX_RANGE = 300.0
+"""Metres from the sensor."""

@@ -1,0 +1,58 @@
+"""The loops under the geometry operations: numba on the CPU, Triton on CUDA.
+
+Both backends have the same kernels. Each takes contiguous batches, and fills its last argument.
+"""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib.util import find_spec
+
+import torch
+from torch import Tensor
+
+from spac_core.geometry.kernels import cpu
+
+# Below this many point pairs, starting a thread costs more than it saves.
+_PAIRS_WORTH_A_THREAD = 4_000_000
+
+
+def run(name: str, *clouds: Tensor, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+    """Run a kernel on (B, ...) float inputs, and return its (B, *shape) output on their device."""
+    device = clouds[0].device
+    inputs = [cloud.detach().float().contiguous() for cloud in clouds]
+    size = (len(inputs[0]), *shape)
+    if 0 in size:
+        return torch.empty(size, dtype=dtype, device=device)
+    if device.type == "cuda" and _has_triton():
+        from spac_core.geometry.kernels import cuda
+
+        if name == "nearest" or max(cloud.shape[1] for cloud in inputs) <= cuda.MAX_POINTS:
+            output = torch.empty(size, dtype=dtype, device=device)
+            with torch.cuda.device(device):
+                getattr(cuda, name)(*inputs, output)
+            return output
+    output = torch.empty(size, dtype=dtype)
+    _run_on_cpu(name, *(cloud.cpu() for cloud in inputs), output)
+    return output.to(device)
+
+
+def _run_on_cpu(name: str, *tensors: Tensor) -> None:
+    # Plain threads, since numba's own pools ignore torch's thread count and do not survive a fork.
+    kernel, arrays = getattr(cpu, name), [tensor.numpy() for tensor in tensors]
+    batch = len(arrays[0])
+    pairs = batch * arrays[0].shape[1] * arrays[-1].shape[1]
+    threads = min(torch.get_num_threads(), batch, 1 + pairs // _PAIRS_WORTH_A_THREAD)
+    if threads == 1:
+        kernel(*arrays)
+        return
+    shares = [slice(batch * i // threads, batch * (i + 1) // threads) for i in range(threads)]
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(lambda share: kernel(*(array[share] for array in arrays)), shares))
+
+
+@cache
+def _has_triton() -> bool:
+    """Triton builds its launchers with a C compiler, which many robots lack."""
+    return find_spec("triton") is not None and any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang")))

@@ -1,0 +1,23 @@
+"""Choosing points from a batch of clouds."""
+
+import torch
+from torch import Tensor
+
+from spac_core.geometry import kernels
+
+
+def farthest_points(points: Tensor, count: int) -> Tensor:
+    """(B, count) indices into (B, N, 3) points: point 0, then each time the farthest from those chosen.
+
+    A cloud with fewer distinct points than `count` repeats them, in the same order.
+    """
+    order = kernels.run("farthest", points, shape=(count,), dtype=torch.int64)
+    distinct = (order >= 0).sum(dim=1, keepdim=True)
+    return order.gather(1, torch.arange(count, device=points.device) % distinct)
+
+
+def take(values: Tensor, indices: Tensor) -> Tensor:
+    """The rows of (B, N, C) values at (B, ...) indices, as (B, ..., C)."""
+    batch, count, width = values.shape
+    starts = torch.arange(batch, device=values.device).view(-1, *[1] * (indices.dim() - 1)) * count
+    return values.reshape(-1, width).index_select(0, (indices + starts).flatten()).view(*indices.shape, width)

@@ -1,0 +1,113 @@
+"""A cascade of PointNets, each looking at the crop from the frame that the one before it found."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from spac_core.geometry.poses import into_pose, out_of_pose
+from spac_core.labels import LABELS
+from spac_core.models.layers import mlp
+from spac_core.settings import Settings
+
+AXES = 6
+"""Guesses at the direction of the long axis. Each has a box of its own, so rival readings are never averaged."""
+
+
+class PoseConfig(Settings):
+    points: PositiveInt = 128
+    widths: tuple[int, ...] = (64, 128, 128)
+    """One for each stage."""
+    head_width: PositiveInt = 384
+
+
+class Views(NamedTuple):
+    """A batch of `geometry.view.View`, in metres in the view frame."""
+
+    points: Tensor
+    """(B, K, 3)"""
+    distinct: Tensor
+    """(B,)"""
+    sensor: Tensor
+    """(B, 3)"""
+
+    def select(self, rows: Tensor | slice) -> Views:
+        return Views(*(values[rows] for values in self))
+
+
+class Estimate(NamedTuple):
+    """One stage's answer. Poses are centre, size and yaw in the view frame."""
+
+    classes: Tensor
+    """(B, len(LABELS)) logits."""
+    quality: Tensor
+    """(B,) logit of the IoU expected between `pose` and the truth."""
+    axes: Tensor
+    """(B, AXES) logits."""
+    backwards: Tensor
+    """(B, AXES) logits that the front is at the other end of each guess."""
+    guesses: Tensor
+    """(B, AXES, 7)"""
+    frame_yaw: Tensor
+    """(B,) the direction of the first axis."""
+    pose: Tensor
+    """(B, 7) the best guess, facing forwards; without gradient."""
+
+
+class PoseStage(nn.Module):
+    def __init__(self, width: int, head_width: int) -> None:
+        super().__init__()
+        self.local = mlp(8, width // 2, width)
+        self.own, self.whole = nn.Linear(width, width), mlp(width, width, width)
+        self.lift = nn.Linear(width, 2 * width)
+        self.norm = nn.LayerNorm(4 * width)
+        self.head = mlp(4 * width, head_width, head_width, len(LABELS) + 1 + 9 * AXES)
+
+    def forward(self, views: Views, frame: Tensor) -> Estimate:
+        """Look at the views from the (B, 7) poses `frame`."""
+        points, sensor = into_pose(views.points, frame), into_pose(views.sensor[:, None], frame)
+        # Range and point count say how coarse the scan is. The sensor's height is never an input.
+        coarseness = torch.stack([views.sensor.norm(dim=1).clamp(2, 100) / 20, views.distinct / 64], dim=1).log()
+        inputs = [points, 2 * normalize(points - sensor, dim=-1), coarseness[:, None].expand(-1, points.shape[1], -1)]
+
+        local = self.local(torch.cat(inputs, dim=-1))
+        outline = local.amax(dim=1)
+        informed = self.own(local).add_(self.whole(outline)[:, None]).relu_()
+        pooled = torch.cat([outline, informed.mean(dim=1), self.lift(informed).amax(dim=1)], dim=1)
+        classes, quality, per_axis = self.head(self.norm(pooled)).float().split([len(LABELS), 1, 9 * AXES], dim=1)
+        return _decode(classes, quality[:, 0], per_axis.unflatten(1, (AXES, 9)), frame)
+
+
+def _decode(classes: Tensor, quality: Tensor, per_axis: Tensor, frame: Tensor) -> Estimate:
+    axes, backwards = per_axis[..., 0], per_axis[..., 1]
+    centres = out_of_pose(per_axis[..., 2:5], frame)
+    sizes = 2 * (0.5 * per_axis[..., 5:8]).clamp(-3, 3).exp()
+    yaws = frame[:, 6:] + (torch.arange(AXES, device=axes.device) + per_axis[..., 8]) * (math.pi / AXES)
+    guesses = torch.cat([centres, sizes, yaws[..., None]], dim=-1)
+
+    best = torch.arange(len(axes), device=axes.device), axes.argmax(dim=1)
+    pose = guesses.detach()[best]
+    pose[:, 6] += math.pi * (backwards[best] > 0)
+    return Estimate(classes, quality, axes, backwards, guesses, frame[:, 6], pose)
+
+
+class PoseNet(nn.Module):
+    def __init__(self, config: PoseConfig) -> None:
+        super().__init__()
+        self.points = config.points
+        self.stages = nn.ModuleList(PoseStage(width, config.head_width) for width in config.widths)
+
+    def forward(self, views: Views, start: Tensor | None = None, stages: slice = slice(None)) -> list[Estimate]:
+        """The estimates of some `stages`, of which the first looks from the (B, 7) poses `start`, or the view frame."""
+        views = views._replace(points=views.points[:, : self.points])
+        frame = views.points.new_zeros(len(views.points), 7) if start is None else start
+        estimates = []
+        for stage in list(self.stages)[stages]:
+            estimates.append(stage(views, frame))
+            frame = estimates[-1].pose
+        return estimates

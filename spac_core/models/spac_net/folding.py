@@ -1,0 +1,46 @@
+"""Upsampling: a small grid is folded onto the surface around each coarse point (Eq. 7)."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from spac_core.models.layers import mlp
+from spac_core.models.spac_net.config import SpacNetConfig
+
+
+def grid(count: int, device: torch.device) -> Tensor:
+    """(count, 2) even points on (-1, 1): a square grid, or a Fibonacci lattice if `count` is not a square."""
+    side, steps = math.isqrt(count), torch.arange(count, device=device)
+    if side * side == count:
+        return (torch.stack([steps // side, steps % side], dim=1) + 0.5) * (2 / side) - 1
+    return torch.stack([(steps + 0.5) / count, (0.5 + steps * (math.sqrt(5) - 1) / 2) % 1], dim=1) * 2 - 1
+
+
+class Fold(nn.Module):
+    """An MLP over a feature joined to each place; the feature's product is taken once for all places."""
+
+    def __init__(self, width: int, dimensions: int, hidden: tuple[int, int], outputs: int) -> None:
+        super().__init__()
+        self.feature, self.place = nn.Linear(width, hidden[0]), nn.Linear(dimensions, hidden[0], bias=False)
+        self.rest = mlp(*hidden, outputs)
+
+    def forward(self, features: Tensor, places: Tensor) -> Tensor:
+        """(B, N, C) and places that broadcast to (B, N, G, D) -> (B, N, G, outputs)."""
+        return self.rest((self.feature(features)[:, :, None] + self.place(places)).relu_())
+
+
+class Folding(nn.Module):
+    def __init__(self, config: SpacNetConfig) -> None:
+        super().__init__()
+        width = config.width
+        self.lift = mlp(width, config.global_width, config.global_width)
+        self.whole, self.own = nn.Linear(config.global_width, width), nn.Linear(width + 3, width, bias=False)
+        self.first, self.second = Fold(width, 2, config.fold_widths, 3), Fold(width, 3, config.fold_widths, 4)
+
+    def forward(self, points: Tensor, features: Tensor, per_point: int) -> tuple[Tensor, Tensor]:
+        """(B, N, 3) and (B, N, C) -> (B, per_point * N, 3) points, each patch's first point first, and their logits."""
+        whole = self.whole(self.lift(features).amax(dim=1, keepdim=True))
+        features = self.own(torch.cat([features, points], dim=-1)) + whole
+        folded = self.second(features, self.first(features, grid(per_point, points.device))).float().transpose(1, 2)
+        return (folded[..., :3] + points[:, None]).flatten(1, 2), folded[..., 3].flatten(1)

@@ -1,0 +1,75 @@
+"""The stages of SPAC-Net, in order."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from spac_core.geometry.edges import interface_near, interface_on_edges
+from spac_core.geometry.sampling import take
+from spac_core.models.layers import mlp
+from spac_core.models.spac_net.coarse import PointDisplacement, PooledDisplacement
+from spac_core.models.spac_net.config import SpacNetConfig
+from spac_core.models.spac_net.encoder import Encoder, RelativeFeatures
+from spac_core.models.spac_net.folding import Folding
+from spac_core.models.spac_net.ssp import StructureSupplement
+
+
+class Prediction(NamedTuple):
+    coarse: Tensor
+    """(B, N_T, 3) the last SSP stage's points."""
+    generated: Tensor
+    """(B, M, 3) to be joined to the input."""
+    certainty: Tensor
+    """(B, M) logits that each generated point is on the surface; they mean something only if a loss trained them."""
+
+
+class SpacNet(nn.Module):
+    def __init__(self, config: SpacNetConfig, context_width: int = 0) -> None:
+        super().__init__()
+        self.config = config
+        partial_width = config.encoder_widths[-1]
+        self.encoder, self.relative = Encoder(config), RelativeFeatures(config)
+        self.partial_norm = nn.LayerNorm(partial_width)
+        self.coarse = {"pooled": PooledDisplacement, "per_point": PointDisplacement}[config.displacement](config)
+        self.first_features = mlp(3 + partial_width, config.width, config.width)
+        self.codes = nn.Parameter(0.5 * torch.randn(config.interface_points, config.width))
+        self.context = mlp(context_width, config.width, config.width) if context_width else None
+        self.stages = nn.ModuleList(StructureSupplement(config) for _ in range(config.ssp_stages))
+        self.folding = Folding(config)
+
+    def find_interface(self, partial: Tensor, occlusion: Tensor | None = None) -> Tensor:
+        """(B, N_T) indices into the (B, N, 3) partial clouds, ascending. `occlusion` is (B, 3), where it is known."""
+        config = self.config
+        if config.interface == "occlusion" and occlusion is not None:
+            found = interface_near(partial, occlusion, config.interface_points)
+        else:
+            found = interface_on_edges(partial, config.interface_points, config.delta, config.across_rings)
+        return found.sort(dim=1).values
+
+    def forward(
+        self,
+        partial: Tensor,
+        interface: Tensor,
+        points: int | None = None,
+        context: Tensor | None = None,
+        spread: bool = False,
+    ) -> Prediction:
+        """Generate `points` points for (B, N, 3) partial clouds of about unit size.
+
+        `interface` comes from `find_interface`. `context` is (B, context_width), what else is known of each object.
+        `spread` says that the clouds are already in farthest-first order.
+        """
+        seeds = self.config.interface_points
+        points = seeds * self.config.points_per_fold if points is None else points
+        edge = take(partial, interface)
+        centres, seen = self.encoder(partial, spread)
+        seen = self.partial_norm(seen)
+        coarse = self.coarse(edge, self.relative(edge, centres))
+        features = self.first_features(torch.cat([coarse, seen], dim=-1)) + self.codes
+        if self.context is not None:
+            features = features + self.context(context)[:, None]
+        for stage in self.stages:
+            coarse, features = stage(coarse, features, seen)
+        generated, certainty = self.folding(coarse, features, max(1, -(-points // seeds)))
+        return Prediction(coarse, generated[:, :points], certainty[:, :points])

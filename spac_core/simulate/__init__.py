@@ -1,0 +1,1 @@
+"""Procedural shapes, and the LiDAR that scans them. Ray casting needs Open3D."""

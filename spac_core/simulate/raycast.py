@@ -1,0 +1,83 @@
+"""Casting rays at a mesh, with Open3D."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spac_core.geometry.kernels import cpu
+from spac_core.simulate.mesh import Material, Mesh
+
+
+class Hits(NamedTuple):
+    ranges: np.ndarray
+    """(R,) metres; infinite for a miss."""
+    materials: np.ndarray
+    """(R,) `Material` values."""
+    facing: np.ndarray
+    """(R,) cosine of the angle of incidence."""
+
+
+def _open3d() -> Any:
+    try:
+        import open3d
+    except (ImportError, OSError) as error:
+        raise ImportError(
+            f"simulating scans needs Open3D, which did not load ({error}): install it with `pip install open3d`, "
+            "and its system libraries with `apt install libusb-1.0-0 libgl1 libegl1`"
+        ) from error
+    return open3d
+
+
+class _Scene:
+    def __init__(self, corners: np.ndarray, materials: np.ndarray) -> None:
+        open3d = _open3d()
+        self._tensor, self._materials = open3d.core.Tensor.from_numpy, materials
+        self._scene = open3d.t.geometry.RaycastingScene(nthreads=1)
+        triangles = np.arange(3 * len(corners), dtype=np.uint32).reshape(-1, 3)
+        self._scene.add_triangles(self._tensor(corners.reshape(-1, 3).astype(np.float32)), self._tensor(triangles))
+
+    def cast(self, origins: np.ndarray, directions: np.ndarray) -> Hits:
+        rays = np.empty((len(directions), 6), dtype=np.float32)
+        rays[:, :3], rays[:, 3:] = origins, directions
+        found = self._scene.cast_rays(self._tensor(rays), nthreads=1)
+        materials = self._materials.take(found["primitive_ids"].numpy(), mode="clip")
+        facing = np.abs(np.einsum("ij,ij->i", found["primitive_normals"].numpy(), rays[:, 3:]))
+        return Hits(found["t_hit"].numpy().copy(), materials, facing)
+
+
+class Target:
+    """A mesh that rays can be cast at, in the mesh's own frame."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self._mesh = mesh
+        opaque = mesh.materials != Material.GLASS
+        self._whole = _Scene(mesh.corners, mesh.materials)
+        self._opaque = self._whole if opaque.all() else _Scene(mesh.corners[opaque], mesh.materials[opaque])
+
+    def cast(self, origin: np.ndarray, directions: np.ndarray, through_glass: np.ndarray | bool = False) -> Hits:
+        """Cast (R, 3) unit directions from a (3,) origin. The rays marked `through_glass` do not see windows."""
+        hits = self._whole.cast(origin, directions)
+        passing = np.flatnonzero((hits.materials == Material.GLASS) & np.isfinite(hits.ranges) & through_glass)
+        if len(passing):
+            for values, behind in zip(hits, self._opaque.cast(origin, directions[passing]), strict=True):
+                values[passing] = behind
+        return hits
+
+    def surface(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """(count, 3) points spread evenly over what can be seen from above the ground, and their (count,) parts."""
+        corners = self._mesh.corners
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        areas = np.linalg.norm(normals, axis=1)
+        weights = areas * (self._mesh.materials != Material.INTERIOR)
+        faces = rng.choice(len(corners), 3 * count, p=weights / weights.sum())
+        points = np.einsum("ij,ijk->ik", rng.dirichlet((1, 1, 1), len(faces)), corners[faces])
+
+        visible = np.zeros(len(faces), dtype=bool)
+        for outward in (normals[faces] / areas[faces, None] * side for side in (1, -1)):
+            towards_viewer = np.maximum(outward, (-1, -1, 0.02))
+            clear = np.isinf(self._whole.cast(points + 0.003 * outward, towards_viewer).ranges)
+            visible |= clear & (outward[:, 2] > -0.8)
+        order = np.empty((1, count), dtype=np.int64)
+        cpu.farthest(points[None, visible].astype(np.float32), order)
+        chosen = np.flatnonzero(visible)[np.resize(order[order >= 0], count)]
+        return points[chosen], self._mesh.parts[faces[chosen]]

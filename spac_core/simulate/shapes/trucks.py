@@ -1,0 +1,80 @@
+"""Trucks and buses."""
+
+import numpy as np
+
+from spac_core.simulate.mesh import Material, Mesh, cuboid, merge, tube
+from spac_core.simulate.shapes.coachwork import Body, interior, mirrors, shell, wheels
+
+
+def large_vehicle(rng: np.random.Generator) -> Mesh:
+    return _bus(rng) if rng.random() < 0.3 else _truck(rng)
+
+
+def _bus(rng: np.random.Generator) -> Mesh:
+    u = rng.uniform
+    length = u(10.4, 13.6) if rng.random() < 0.7 else u(7.3, 10.4)
+    body = Body(
+        length=length,
+        width=u(2.45, 2.6) if length > 9 else u(2.1, 2.45),
+        height=u(2.9, 3.7) if length > 9 else u(2.6, 3.1),
+        clearance=u(0.25, 0.45),
+        belt=u(1.15, 1.7),
+        hood=u(0.9, 1.5) if rng.random() < 0.2 else 0.04,
+        deck=0.03,
+        screen_run=u(0.15, 0.6),
+        rear_run=u(0.05, 0.2),
+        roundness=u(0.05, 0.3),
+        axles=(length * u(0.24, 0.3), length * u(0.77, 0.85)),
+        wheel_radius=u(0.42, 0.52),
+        glazed_from=u(0.2, 1.0),
+    )
+    x = u(0.1, 0.6) * length
+    cooler = cuboid((x, -0.8, body.height - 0.1), (x + u(1.5, 3), 0.8, body.height + u(0, 0.3)), Material.PAINT)
+    tyres = wheels(body.axles, body.wheel_radius, body.width, 0.32)
+    return merge([shell(body, rng), tyres, interior(body, rng), mirrors(body, rng), cooler])
+
+
+def _truck(rng: np.random.Generator) -> Mesh:
+    u = rng.uniform
+    heavy = u()
+    length = u(13, 17.5) if heavy > 0.88 else 5.2 + 5.5 * heavy + u(0, 1.2)
+    width, radius = min(2.55, 2.0 + 0.7 * heavy + u(0, 0.2)), 0.37 + 0.16 * heavy
+    hood = u(0.9, 1.6) if rng.random() < 0.4 else 0.05
+    cab_length, cab_height = hood + u(1.6, 2.2), 2.1 + 1.1 * heavy + u(0, 0.3)
+    cab = Body(
+        length=cab_length,
+        width=width - u(0, 0.3),
+        height=cab_height,
+        clearance=u(0.3, 0.5),
+        belt=cab_height * u(0.56, 0.64),
+        hood=hood,
+        deck=0.03,
+        screen_run=u(0.15, 0.4) + (0.3 if hood > 0.5 else 0),
+        rear_run=0.05,
+        roundness=u(0.1, 0.4),
+        axles=(cab_length - u(0.85, 1.3),),
+        wheel_radius=radius,
+        glazed_from=0.4,
+    )
+    bed, floor = length - cab_length, 2 * radius + u(0.1, 0.3)
+    axles = tuple(bed * u(0.25, 0.33) + 1.25 * i for i in range(1 + (heavy > 0.6) + (heavy > 0.88)))
+    front = merge([shell(cab, rng), interior(cab, rng), mirrors(cab, rng), wheels(cab.axles, radius, cab.width, 0.3)])
+    chassis = cuboid((0.2, -0.45, floor - 0.4), (bed + 0.2, 0.45, floor), Material.RUBBER)
+    bumper = cuboid((0.02, 0.1 - width / 2, 0.42), (0.12, width / 2 - 0.1, 0.56))
+    tanks = cuboid((0.62 * bed, 0.05 - width / 2, 0.4), (u(0.7, 0.95) * bed, width / 2 - 0.05, floor - 0.15))
+    load = _load(bed - u(0.05, 0.3), width / 2, floor, min(4.1, cab_height + u(0.2, 1.1)), rng)
+    return merge([front.moved((bed, 0, 0)), wheels(axles, radius, width, 0.5), chassis, bumper, tanks, *load])
+
+
+def _load(length: float, half: float, floor: float, top: float, rng: np.random.Generator) -> list[Mesh]:
+    kind = rng.choice(["box", "open", "tank"], p=[0.62, 0.3, 0.08])
+    if kind == "box":
+        return [cuboid((0, -half, floor), (length, half, top), Material.PAINT)]
+    deck = cuboid((0, -half, floor), (length, half, floor + 0.12))
+    if kind == "tank":
+        axis = floor + 0.9 * half
+        return [deck, tube((0.1, 0, axis), (length, 0, axis), 0.92 * half, 1, Material.PAINT, sides=14)]
+    rim = floor + rng.uniform(0.15, 1.5)
+    sides = [cuboid((0, y - 0.04, floor), (length, y + 0.04, rim)) for y in (0.04 - half, half - 0.04)]
+    ends = [cuboid((x, -half, floor), (x + 0.08, half, z)) for x, z in ((0, rim), (length - 0.08, max(rim, floor + 1)))]
+    return [deck, *sides, *ends]

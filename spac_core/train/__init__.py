@@ -1,0 +1,1 @@
+"""Training: `python -m spac_core.train --config NAME --out DIR`."""

@@ -1,0 +1,34 @@
+# The shipped model: a pose stage and a small SPAC-Net, trained on simulated scans alone.
+model:
+  kind: lidar
+  pose:
+    points: 128
+    widths: [64, 128, 128]
+    head_width: 384
+  shape:
+    input_points: 256
+    interface_points: 64
+    points_per_fold: 32
+    across_rings: true
+    centres: 128
+    neighbours: 8
+    encoder_widths: [32, 48, 48, 96]
+    transformer_width: 24
+    edge_widths: [32, 48, 64]
+    global_width: 96
+    displacement: per_point
+    width: 96
+    ssp_stages: 2
+    heads: 3
+    mlp_ratio: 2
+    fold_widths: [48, 32]
+data:
+  scans:
+    shards: 512
+steps: 20000
+batch_size: 1024
+learning_rate: 0.002
+warmup_steps: 200
+weight_decay: 0.05
+validate_every: 1000
+cuda_graph: true

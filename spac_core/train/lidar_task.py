@@ -1,0 +1,56 @@
+"""What the LiDAR model learns from, and how it is scored."""
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from spac_core.data.scan_cache import ScanSetConfig
+from spac_core.labels import LABELS, UNKNOWN
+from spac_core.models.lidar import ON_SURFACE, LidarModel
+from spac_core.models.pose import Views, aligned_iou, pose_loss
+from spac_core.models.spac_net import joint_loss
+from spac_core.settings import Settings
+
+# Every so many shapes are completed in their true box, as when a caller gives one.
+_TRUE_BOX_EVERY = 8
+
+
+class LidarDataConfig(Settings):
+    scans: ScanSetConfig = ScanSetConfig()
+    clutter_share: float = Field(0.35, gt=0, lt=1)
+    shape_share: float = Field(0.5, gt=0, le=1)
+    """Of a batch's objects, how many also go through SPAC-Net."""
+
+
+class LidarObjective(nn.Module):
+    def __init__(self, model: LidarModel) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Scalar figures of a batch from `ScanBatches`; `loss` is the one to descend."""
+        views, truth, labels = Views(batch["points"], batch["distinct"], batch["sensor"]), batch["pose"], batch["label"]
+        estimates = self.model.pose(views)
+        pose = torch.stack([pose_loss(estimate, labels, truth) for estimate in estimates]).mean()
+
+        # SPAC-Net learns in the estimated pose, so that it can make up for that pose's errors.
+        last, some = estimates[-1], slice(len(batch["surface"]))
+        given = torch.arange(some.stop, device=truth.device) % _TRUE_BOX_EVERY == _TRUE_BOX_EVERY - 1
+        frame = torch.where(given[:, None], truth[some], last.pose[some])
+        quality = torch.where(given, 1.0, last.quality[some].detach().sigmoid())
+        prediction, _ = self.model.generate(views.select(some), frame, last.classes[some].detach(), quality)
+        with torch.autocast(truth.device.type, enabled=False):
+            surface = batch["surface"].float() @ batch["placement"] + truth[some, None, :3]
+        joint = joint_loss(prediction, views.points[some], surface)
+        shape = (joint.total / truth[some, 3:6].norm(dim=1).sqrt()).mean()
+        certainty = binary_cross_entropy_with_logits(prediction.certainty, (joint.errors < ON_SURFACE).float())
+
+        is_object = last.classes.argmax(dim=1) != LABELS.index(UNKNOWN)
+        return {
+            "loss": pose + 10 * shape + 0.1 * certainty,
+            "cd_cm": 100 * joint.complete.detach().mean(),
+            "iou": aligned_iou(last.pose[: len(truth)], truth).mean(),
+            "recognised": is_object[: len(truth)].float().mean(),
+            "invented": is_object[len(truth) :].float().mean(),
+        }
