@@ -1,9 +1,16 @@
-"""Fixtures that every area shares. Imports wait until a fixture is used, so that collection stays quick."""
+"""Fixtures that every area shares. Heavy imports wait until a fixture is used, so that collection stays quick."""
 
 import os
+import shutil
+import site
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+ROOT = Path(__file__).parents[1]
+BUILD_FOLDERS = ("build", "demo", "dist", "install", "log", "runs")
 
 
 @pytest.fixture(scope="session")
@@ -30,3 +37,30 @@ def device(request):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
     return request.param
+
+
+@pytest.fixture(scope="session")
+def clone(tmp_path_factory):
+    """A git repository that holds the working tree's files, so that builds leave nothing in the checkout."""
+    copy = tmp_path_factory.mktemp("clone") / "spac_ros"
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", *BUILD_FOLDERS))
+    shutil.copy(ROOT / ".gitignore", copy)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Copy"]):
+        subprocess.run([*git, *command], cwd=copy, check=True)
+    return copy
+
+
+@pytest.fixture(scope="session")
+def pip_install(tmp_path_factory):
+    """Installs a requirement in a new environment that borrows this one's libraries, and returns its prefix."""
+
+    def install(requirement):
+        prefix = tmp_path_factory.mktemp("venv")
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", prefix], check=True)
+        (next(prefix.glob("lib/*/site-packages")) / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+        options = ["-q", "--no-deps", "--no-build-isolation", "--no-index", "--ignore-installed"]
+        subprocess.run([prefix / "bin/python", "-m", "pip", "install", *options, requirement], check=True, cwd=prefix)
+        return prefix
+
+    return install

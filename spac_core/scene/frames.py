@@ -14,8 +14,8 @@ Lookup = Callable[[str, str], np.ndarray]
 # The names of REP 103 and 105, with the prefixes and suffixes that robots give them.
 _WORLD = re.compile(r"(^|[/_])(map|odom|world|earth|utm|enu)(_(frame|combined|enu|\d+))?$|(^|/)odom_", re.IGNORECASE)
 _BODY = re.compile(r"(^|/)base_(link|footprint)$", re.IGNORECASE)
-_OPTICAL = re.compile(r"optical", re.IGNORECASE)
-_LIDAR = re.compile(r"lidar|velo|ouster|livox|hesai|pandar", re.IGNORECASE)
+_OPTICAL = re.compile(r"optical[^/]*$", re.IGNORECASE)
+_LIDAR = re.compile(r"(lidar|velo|ouster|livox|hesai|pandar)[^/]*$", re.IGNORECASE)
 
 
 class MissingTransformError(LookupError):

@@ -43,7 +43,9 @@ def test_the_tree_gives_the_sensor_and_up(frame, expected):
     assert viewpoint(frame, ROBOT) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("frame", ["", "velodyne", "os_sensor", "base_link", "robot/base_footprint", "mapper_lidar"])
+@pytest.mark.parametrize(
+    "frame", ["", "velodyne", "os_sensor", "base_link", "optical_rig/base_footprint", "mapper_lidar"]
+)
 def test_an_ordinary_frame_needs_no_tf(frame):
     assert viewpoint(frame, {}) == [0, 0, 0, 0, 0, 1]
 

@@ -1,0 +1,26 @@
+# The node's parameters, at their defaults. Copy this file and launch with params_file:=COPY.
+/**:
+  ros__parameters:
+    # The model. Read on activation.
+    weights: lidar            # a weights file, or lidar for the shipped model
+    device: auto              # auto, cpu, cuda or cuda:N
+    threads: 0                # 0 leaves the choice to torch
+    autostart: true           # false leaves the transitions to a lifecycle manager
+
+    # Input and output.
+    points: 2048              # generated for each object
+    instance_field: instance  # the integer field that tells a message's crops apart
+    cut_sweeps_by: auto       # auto, detections or clusters
+    reliability: auto         # of the inputs: auto, reliable or best_effort
+
+    # Frames and stamps. Times are in seconds.
+    sensor_frame: ""          # empty infers it from tf
+    up_frame: ""              # a frame whose z axis points up; empty infers it from tf
+    tf_timeout: 0.2
+    detections_timeout: 0.5
+    stamp_tolerance: 0.02     # between a sweep and its detections
+
+    # Load.
+    gather_time: 0.005        # the silence that ends a burst of crops
+    time_budget: 0.09         # for a frame; the nearest 32 objects are completed regardless
+    max_wait: 0.1             # in the queue, before a frame gives way to newer ones

@@ -1,0 +1,100 @@
+"""Starts the node /spac/completion. `ros2 launch spac_ros completion.launch.py --show-args` lists the arguments."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+from ament_index_python import get_package_prefix, get_package_share_path
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.conditions import IfCondition
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+CONFIG = get_package_share_path("spac_ros") / "config"
+PARAMETERS = yaml.safe_load((CONFIG / "completion.yaml").read_text())["/**"]["ros__parameters"]
+TOPICS = ("crops", "sweep", "detections", "completed", "objects", "markers", "interface")
+ARGUMENTS = {
+    **{topic: ("", f"Remaps the topic {topic}.") for topic in TOPICS},
+    "namespace": ("spac", "The node's namespace."),
+    "params_file": (str(CONFIG / "completion.yaml"), "The node's parameters."),
+    **{name: ("", f"Overrides the parameter {name}.") for name in (*PARAMETERS, "use_sim_time")},
+    "bag": ("", "A ROS 1 or ROS 2 bag to play into the node."),
+    "demo": ("false", "Play a simulated drive into the node."),
+    "loop": (LaunchConfiguration("demo"), "Play it over and over."),
+    "rviz": (LaunchConfiguration("demo") if shutil.which("rviz2") else "false", "Start RViz."),
+    "fixed_frame": ("base_link", "RViz's fixed frame."),
+    "python": ("", "The interpreter that has torch; found if empty."),
+}
+
+
+def generate_launch_description():
+    arguments = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=processes)])
+
+
+def processes(context):
+    given = {name: value for name in ARGUMENTS if (value := LaunchConfiguration(name).perform(context))}
+    demo, loop, rviz = (IfCondition(given[name]).evaluate(context) for name in ("demo", "loop", "rviz"))
+    playing = demo or "bag" in given
+    if not Path(given["params_file"]).is_file():  # launch_ros would only warn, and go on with the defaults
+        raise FileNotFoundError(f"params_file {given['params_file']} is not a file")
+
+    implied = {"cut_sweeps_by": "detections"} if "detections" in given else {}
+    implied |= {"use_sim_time": "true"} if playing else {}
+    overrides = {
+        name: ParameterValue(value, value_type=str) if isinstance(PARAMETERS.get(name), str) else yaml.safe_load(value)
+        for name, value in (implied | given).items()
+        if name in PARAMETERS or name == "use_sim_time"
+    }
+    shared = {
+        "namespace": given.get("namespace"),
+        "remappings": [(topic, given[topic]) for topic in TOPICS if topic in given],
+        "output": "screen",
+    }
+    python = {"executable": given.get("python") or find_python(), "additional_env": dds_profile(), **shared}
+
+    actions = [
+        Node(
+            name="completion",
+            exec_name="completion",
+            arguments=["-m", "spac_ros"],
+            parameters=[given["params_file"], overrides],
+            **python,
+        )
+    ]
+    if playing:
+        playback = {"bag": ParameterValue(given.get("bag", ""), value_type=str), "loop": loop}
+        actions.append(Node(exec_name="player", arguments=["-m", "spac_ros.player"], parameters=[playback], **python))
+    if rviz:
+        layout = ["-d", str(CONFIG / "completion.rviz"), "-f", given["fixed_frame"]]
+        clock = {"use_sim_time": overrides.get("use_sim_time", False)}
+        actions.append(Node(package="rviz2", executable="rviz2", arguments=layout, parameters=[clock], **shared))
+    return actions
+
+
+def find_python():
+    """The first that has torch: the interpreter that installed the package, the one on PATH, or launch's own."""
+    prefix = Path(get_package_prefix("spac_ros"))
+    scripts = [path for path in (prefix / "lib/spac_ros/spac", prefix / "bin/spac") if path.exists()]
+    installers = [script.read_text().splitlines()[0].removeprefix("#!") for script in scripts]
+    candidates = [path for name in (*installers, "python3", sys.executable) if (path := shutil.which(name))]
+    probe = "import importlib.util, sys; sys.exit(importlib.util.find_spec('torch') is None)"
+    for python in candidates:
+        if subprocess.run([python, "-c", probe], capture_output=True, check=False).returncode == 0:
+            return python
+    raise RuntimeError(f"none of {candidates} has torch: activate the environment that has, or give python:=PATH")
+
+
+def dds_profile():
+    """Room in shared memory for whole clouds, unless the user has a Fast DDS profile of their own."""
+    if any(name in os.environ for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")):
+        return {}
+    return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(CONFIG / "fastdds.xml")}

@@ -1,0 +1,74 @@
+"""Counts of what became of the input, and the causes of what went wrong."""
+
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+
+import numpy as np
+
+WINDOW = 5.0
+"""Seconds that a problem stays current, that pass between two warnings of one kind, and that rates are taken over."""
+
+_COUNTS = ("received", "answered", "dropped", "refused", "objects_completed", "objects_passed_through")
+_MAX_REASON = 500  # a reason may quote a message's frame id or field names, which can be of any length
+
+
+class Health:
+    """Every cloud that is received ends up answered, dropped or refused. Safe to share between threads."""
+
+    def __init__(self, warn: Callable[[str], object], clock: Callable[[], float] = time.monotonic) -> None:
+        self._warn, self._clock = warn, clock
+        self._lock = threading.Lock()
+        self._counts = Counter(dict.fromkeys(_COUNTS, 0))
+        self._latencies: deque[tuple[float, float]] = deque(maxlen=10_000)
+        self._problems: dict[str, tuple[float, str]] = {}
+        self._standing: list[str] = []
+        self._warned: dict[str, float] = {}
+        self._last_reason = ""
+
+    def count(self, **amounts: int) -> None:
+        with self._lock:
+            self._counts.update(amounts)
+
+    def answered(self, latency: float) -> None:
+        with self._lock:
+            self._counts["answered"] += 1
+            self._latencies.append((self._clock(), latency))
+
+    def report(self, kind: str, detail: object, **amounts: int) -> None:
+        """Note a problem and what it cost, as in `report("malformed cloud", error, refused=1)`."""
+        now, reason = self._clock(), f"{kind}: {detail}"[:_MAX_REASON]
+        with self._lock:
+            self._counts.update(amounts)
+            self._problems[kind], self._last_reason = (now, reason), reason
+            if now - self._warned.get(kind, -np.inf) < WINDOW:
+                return
+            self._warned[kind] = now
+        self._warn(reason)
+
+    def set_standing(self, faults: list[str]) -> None:
+        """Replace the problems that last until someone mends them. Each is warned of once, when it appears."""
+        for fault in set(faults) - set(self._standing):
+            self._warn(fault)
+        self._standing = faults
+
+    def problems(self) -> list[str]:
+        """The standing problems, and the latest reason of each kind that is still current."""
+        with self._lock:
+            recent = [reason for when, reason in self._problems.values() if self._clock() - when < WINDOW]
+        return self._standing + recent
+
+    def figures(self) -> dict[str, int | float | str]:
+        with self._lock:
+            counts, reason = self._counts.copy(), self._last_reason
+            since = self._clock() - WINDOW
+            latencies = [latency for when, latency in self._latencies if when > since]
+        return {
+            **counts,
+            "waiting": counts["received"] - counts["answered"] - counts["dropped"] - counts["refused"],
+            "rate_hz": len(latencies) / WINDOW,
+            "latency_median_ms": round(1000 * float(np.median(latencies or [0])), 1),
+            "latency_max_ms": round(1000 * max(latencies, default=0.0), 1),
+            "last_reason": reason,
+        }

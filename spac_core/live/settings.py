@@ -1,0 +1,45 @@
+"""The node's parameters."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from spac_core.limits import DEFAULT_POINTS, MAX_GENERATED_POINTS
+from spac_core.settings import Settings
+
+READ_ON_ACTIVATION = ("weights", "device", "threads")
+"""These cannot change while the node is active. All others take effect at once."""
+
+
+class NodeSettings(Settings):
+    weights: str = Field("lidar", description="A weights file, or lidar for the shipped model.")
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="Where the model runs.")
+    threads: int = Field(0, ge=0, le=256, description="CPU threads for the model; 0 leaves the choice to torch.")
+    autostart: bool = Field(True, description="Configure and activate at start-up, with no lifecycle manager.")
+
+    points: int = Field(DEFAULT_POINTS, ge=1, le=MAX_GENERATED_POINTS, description="Points generated for an object.")
+    instance_field: str = Field("instance", description="The integer field that tells a message's crops apart.")
+    cut_sweeps_by: Literal["auto", "detections", "clusters"] = Field(
+        "auto", description="What finds a sweep's objects; auto uses detections while they have a publisher."
+    )
+    reliability: Literal["auto", "reliable", "best_effort"] = Field(
+        "auto", description="Of the inputs; auto follows their publishers."
+    )
+
+    sensor_frame: str = Field("", description="The frame at whose origin the sensor is; empty infers it from tf.")
+    up_frame: str = Field("", description="A frame whose z axis points up; empty infers it from tf.")
+    tf_timeout: float = Field(0.2, ge=0, le=10, description="Seconds that a cloud waits for a late transform.")
+    detections_timeout: float = Field(0.5, ge=0, le=10, description="Seconds that a sweep waits for its detections.")
+    stamp_tolerance: float = Field(
+        0.02, ge=0, le=1, description="Seconds by which the stamps of a sweep and its detections may differ."
+    )
+
+    gather_time: float = Field(
+        0.005, ge=0, le=1, description="Seconds of silence that end a burst of crops, which is then one batch."
+    )
+    time_budget: float = Field(
+        0.09, ge=0, le=60, description="Seconds for a frame. The nearest 32 objects are completed regardless."
+    )
+    max_wait: float = Field(
+        0.1, ge=0, le=60, description="Seconds in the queue after which a frame gives way to newer ones."
+    )

@@ -1,0 +1,190 @@
+"""Completing clouds as they arrive, on a thread of its own."""
+
+from __future__ import annotations
+
+import gc
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from spac_core.completer import Completer
+from spac_core.completion import Refusal
+from spac_core.io.cloud import Cloud
+from spac_core.io.detections import decode_detections
+from spac_core.io.pointcloud2 import decode
+from spac_core.live.health import Health
+from spac_core.live.inbox import Frame, Inbox, Message
+from spac_core.live.pairing import DetectionStore, UnpairedError, nanoseconds
+from spac_core.live.settings import NodeSettings
+from spac_core.pipeline import Answer, Scan, complete_frame, cut_crops, cut_sweep
+from spac_core.scene.frames import MissingTransformError, find_transform, find_viewpoint
+
+_POLL = 0.005
+"""Seconds between looks at frames that wait for a transform or for the end of a burst."""
+
+
+class TransformTree(Protocol):
+    @property
+    def parents(self) -> Mapping[str, str]: ...
+
+    def matrix(self, target: str, source: str, nanoseconds: int) -> np.ndarray:
+        """(4, 4) from source to target. Raises LookupError."""
+
+
+class Worker:
+    """The `receive` methods take ROS messages and return at once; `publish(header, answer)` is called in turn.
+
+    `settings` and `detector_present` may be set at any time.
+    """
+
+    def __init__(
+        self, settings: NodeSettings, tree: TransformTree, publish: Callable[[Any, Answer], None], health: Health
+    ) -> None:
+        """Returns once the model is warm. Raises what `Completer.load` raises."""
+        self.settings, self.detector_present = settings, False
+        self._tree, self._publish, self._health = tree, publish, health
+        self._inbox, self._detections = Inbox(), DetectionStore()
+        self._news, self._running = threading.Condition(), True
+        # torch keeps a pool for each thread that calls it, so the thread that will serve is the one to warm up.
+        self._thread = ThreadPoolExecutor(1, "completion")
+        self._completer = self._thread.submit(_load, settings).result()
+        self.device = str(self._completer.device)
+        gc.freeze()  # a full collection of all that torch imports takes longer than a frame
+        self._thread.submit(self._serve)
+
+    @property
+    def needs_detections(self) -> bool:
+        choice = self.settings.cut_sweeps_by
+        return self.detector_present if choice == "auto" else choice == "detections"
+
+    def close(self) -> None:
+        """Finish the batch in hand, drop what waits, and free the model."""
+        with self._news:
+            self._running = False
+            self._news.notify()
+        self._thread.shutdown()
+        self._health.count(dropped=self._inbox.remove(self._inbox.waiting()))
+        del self._completer
+        gc.unfreeze()
+        gc.collect()
+        torch.cuda.empty_cache()
+
+    def receive_crops(self, message: Any) -> None:
+        self._receive(message, is_sweep=False)
+
+    def receive_sweep(self, message: Any) -> None:
+        self._receive(message, is_sweep=True)
+
+    def receive_detections(self, message: Any) -> None:
+        detections = decode_detections(message)
+        if None in detections:
+            self._health.report("malformed detection", "a box that is not finite or has no size was left out")
+        with self._news:
+            self._detections.add(message.header, detections)
+            self._news.notify()
+
+    def _receive(self, message: Any, is_sweep: bool) -> None:
+        arrived = time.monotonic()
+        self._health.count(received=1)
+        try:
+            cloud = decode(message)
+            crops = None if is_sweep else cut_crops(cloud, instance_field=self.settings.instance_field).crops
+        except ValueError as error:
+            self._health.report("malformed cloud", error, refused=1)
+            return
+        with self._news:
+            self._inbox.add(Message(message.header, cloud, crops, arrived))
+            self._news.notify()
+
+    def _serve(self) -> None:
+        while batch := self._next_batch():
+            try:
+                self._answer(batch)
+            except Exception as error:  # noqa: BLE001  (out of memory, say: the next frame may still succeed)
+                self._health.report("completion failed", repr(error), refused=len(batch))
+
+    def _next_batch(self) -> list[tuple[Frame, Message]]:
+        """Blocks until there is work. Empty once the worker is closed."""
+        with self._news:
+            while self._running:
+                now, settings = time.monotonic(), self.settings
+                for frame in self._inbox.waiting():
+                    if frame.ready_since is None:
+                        self._prepare(frame, now, settings)
+                if stale := self._inbox.drop_stale(now, settings):
+                    self._health.report("overload", "stale frames were dropped for newer ones", dropped=stale)
+                if batch := self._inbox.take(now, settings):
+                    return batch
+                self._news.wait(_POLL if self._inbox.waiting() else None)
+        return []
+
+    def _prepare(self, frame: Frame, now: float, settings: NodeSettings) -> None:
+        """Make the frame ready, leave it to wait, or refuse it if it has waited long enough."""
+        try:
+            self._pair(frame, settings)
+            self._locate(frame, settings)
+            frame.ready_since = now
+        except UnpairedError as error:
+            if now - frame.arrived > settings.detections_timeout:
+                self._health.report("stamps do not pair up", error, refused=self._inbox.remove([frame]))
+        except MissingTransformError as error:
+            if now - frame.arrived > settings.tf_timeout:
+                self._health.report("missing transform", error, refused=self._inbox.remove([frame]))
+        except Exception as error:  # noqa: BLE001  (no input may end this thread)
+            self._health.report("malformed input", repr(error), refused=self._inbox.remove([frame]))
+
+    def _pair(self, frame: Frame, settings: NodeSettings) -> None:
+        if self.needs_detections and frame.is_sweep and frame.detections is None:
+            claimed = self._detections.claim(frame.header.stamp, settings.stamp_tolerance)
+            frame.detections_frame, frame.detections = claimed
+
+    def _locate(self, frame: Frame, settings: NodeSettings) -> None:
+        name, lookup = frame.header.frame_id, partial(self._tree.matrix, nanoseconds=nanoseconds(frame.header.stamp))
+        frame.viewpoint = find_viewpoint(name, lookup, self._tree.parents, settings.sensor_frame, settings.up_frame)
+        if frame.detections:
+            move = find_transform(name, frame.detections_frame or name, lookup)
+            frame.detections = [hint and replace(hint, box=hint.box.transformed(move)) for hint in frame.detections]
+
+    def _answer(self, batch: list[tuple[Frame, Message]]) -> None:
+        started, settings = time.monotonic(), self.settings
+        scans = [_cut(frame, message) for frame, message in batch]
+        seconds = settings.time_budget - (time.monotonic() - started)
+        answers = complete_frame(self._completer, scans, settings.points, seconds)
+        for (_, message), answer in zip(batch, answers, strict=True):
+            self._publish(message.header, answer)
+        for (_, message), answer in zip(batch, answers, strict=True):
+            self._account(answer, time.monotonic() - message.arrived)
+
+    def _account(self, answer: Answer, latency: float) -> None:
+        refusals = answer.refusals()
+        passed = refusals.total()
+        self._health.answered(latency)
+        self._health.count(objects_completed=len(answer.objects) - passed, objects_passed_through=passed)
+        if faults := answer.faults():
+            self._health.report("implausible crop", faults[0])
+        if late := refusals[Refusal.OVERLOAD]:
+            self._health.report("too many objects", f"the farthest {late} did not fit in time_budget")
+
+
+def _load(settings: NodeSettings) -> Completer:
+    if settings.threads:
+        torch.set_num_threads(settings.threads)
+    completer = Completer.load(settings.weights or None, settings.device)
+    completer.warm_up()
+    cut_sweep(Cloud(np.random.default_rng(0).normal(size=(1000, 3)).astype(np.float32) * (10, 10, 1)))
+    return completer
+
+
+def _cut(frame: Frame, message: Message) -> Scan:
+    assert frame.viewpoint is not None
+    origin, up = frame.viewpoint.origin, frame.viewpoint.up
+    if message.crops is None:
+        return cut_sweep(message.cloud, origin, up, frame.detections)
+    return Scan(message.cloud, message.crops, origin, up)

@@ -1,0 +1,57 @@
+"""The output topics."""
+
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy
+from sensor_msgs.msg import PointCloud2
+from vision_msgs.msg import Detection3DArray
+from visualization_msgs.msg import MarkerArray
+
+from spac_core.io.detections import encode_detections
+from spac_core.io.markers import encode_markers
+from spac_core.io.pointcloud2 import encode
+from spac_core.pipeline import Answer
+from spac_ros.messages import make
+
+_TYPES = {"completed": PointCloud2, "objects": Detection3DArray, "markers": MarkerArray, "interface": PointCloud2}
+_DEPTH = 128  # a frame may be one message for each object
+
+
+class Outputs:
+    """Reliable publishers. All but `completed` are built only while someone listens."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publishers = {topic: node.create_publisher(kind, topic, _DEPTH) for topic, kind in _TYPES.items()}
+        self._marked_stamp, self._marked = None, 0
+
+    def publish(self, header: Any, answer: Answer) -> None:
+        completed, objects, markers, interface = self._publishers.values()
+        completed.publish(encode(answer.cloud(), header, make))
+        if objects.get_subscription_count():
+            objects.publish(encode_detections(answer.detections(), header, make))
+        if markers.get_subscription_count():
+            markers.publish(self._markers(header, answer))
+        if interface.get_subscription_count():
+            interface.publish(encode(answer.interface(), header, make))
+
+    def faults(self) -> list[str]:
+        """Why subscribers hear nothing."""
+        return [
+            f"incompatible QoS: {subscriber.node_name} wants {publisher.topic_name} transient-local, but it is volatile"
+            for topic, publisher in self._publishers.items()
+            for subscriber in self._node.get_subscriptions_info_by_topic(topic)
+            if subscriber.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL
+        ]
+
+    def close(self) -> None:
+        for publisher in self._publishers.values():
+            self._node.destroy_publisher(publisher)
+
+    def _markers(self, header: Any, answer: Answer) -> Any:
+        """A frame's first markers replace the last frame's; those of its other messages are added."""
+        shown = [item.detection for item in answer.objects if item.completion.refusal is None]
+        first_id = self._marked if header.stamp == self._marked_stamp and self._marked < _DEPTH else 0
+        self._marked_stamp, self._marked = header.stamp, first_id + len(shown)
+        return encode_markers(shown, header, make, first_id)

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+from spac_core.io.cloud import Cloud
+from spac_core.live.inbox import Inbox, Message
+from spac_core.live.settings import NodeSettings
+from spac_core.pipeline import Crop
+
+SETTINGS = NodeSettings(gather_time=0.005, max_wait=0.1)
+
+
+def add(inbox, stamp, arrived, objects=1, ready=True):
+    """`objects=None` is a sweep."""
+    crops = None if objects is None else [Crop(index, np.arange(0)) for index in range(objects)]
+    inbox.add(Message(stamp, Cloud(np.zeros((1, 3))), crops, arrived))
+    for frame in inbox.waiting():
+        if ready and frame.header == stamp and frame.ready_since is None:
+            frame.ready_since = arrived
+
+
+def take(inbox, now):
+    return [message.header for _, message in inbox.take(now, SETTINGS)]
+
+
+@pytest.mark.parametrize("stamps", [[7] * 32, list(range(32))])
+def test_a_burst_is_one_batch_however_late_it_is_taken(stamps):
+    inbox = Inbox()
+    for index, stamp in enumerate(stamps):
+        add(inbox, stamp, index * 0.0005)
+        assert take(inbox, index * 0.0005 + 0.0001) == []
+    assert inbox.drop_stale(9, SETTINGS) == 0
+    assert take(inbox, 9) == stamps
+    assert inbox.waiting() == []
+
+
+def test_a_steady_stream_does_not_hold_the_batch_back():
+    inbox = Inbox()
+    for index in range(20):
+        add(inbox, index, index * 0.002)
+    assert take(inbox, 0.0381) == list(range(20))
+
+
+def test_stale_frames_give_way_whole_and_the_newest_never_does():
+    inbox = Inbox()
+    for stamp in (1, 2, 3):
+        for _ in range(2):
+            add(inbox, stamp, stamp, objects=16)
+    assert inbox.drop_stale(60, SETTINGS) == 4
+    assert take(inbox, 60) == [3, 3]
+
+
+def test_the_rest_of_a_begun_frame_is_not_dropped():
+    inbox = Inbox()
+    add(inbox, 1, 0.01)
+    assert take(inbox, 0.02) == [1]
+    add(inbox, 1, 0.03)
+    add(inbox, 2, 0.04, objects=None)
+    assert inbox.drop_stale(5, SETTINGS) == 0
+    assert [take(inbox, 5), take(inbox, 5)] == [[1], [2]]
+
+
+def test_a_frame_that_waits_holds_up_no_other():
+    inbox = Inbox()
+    add(inbox, 1, 0, objects=None, ready=False)
+    add(inbox, 2, 0.1, objects=None)
+    assert inbox.drop_stale(5, SETTINGS) == 0
+    assert take(inbox, 5) == [2]
+    assert [frame.header for frame in inbox.waiting()] == [1]
+
+
+@pytest.mark.parametrize("stamp_of", [lambda index: index, lambda index: index % 50, lambda index: 0])
+def test_at_ten_times_the_load_delay_is_bounded_and_all_are_accounted_for(stamp_of):
+    inbox, free_at, delays, dropped = Inbox(), 0.0, [], 0
+    for tick in range(11_000):
+        now = tick / 1000
+        if tick % 10 == 0 and tick < 10_000:
+            add(inbox, stamp_of(tick // 10), now, objects=16)
+        if now >= free_at:
+            dropped += inbox.drop_stale(now, SETTINGS)
+            if batch := inbox.take(now, SETTINGS):
+                free_at = now + 0.08
+                delays += [free_at - message.arrived for _, message in batch]
+    assert len(delays) + dropped == 1000
+    assert max(delays) < 0.3
