@@ -9,6 +9,15 @@ import numpy as np
 from spac_core.geometry.boxes import Box
 from spac_core.io.pointcloud2 import Make
 
+_MAX_VALUE = 1e9
+"""Beyond any map's coordinates, and far from overflowing."""
+_LABELS = {
+    "vehicle": ("car", "van", "suv", "pickup"),
+    "large_vehicle": ("truck", "bus", "tram", "trailer"),
+    "pedestrian": ("person", "person_sitting"),
+    "cyclist": ("bicycle", "motorcycle", "motorcyclist"),
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Detection:
@@ -16,6 +25,15 @@ class Detection:
     label: str = ""
     score: float = 1.0
     id: str = ""
+
+
+def known_label(name: str) -> str:
+    """The completer's label for a data set's class, such as Van or vehicle.truck; otherwise "unknown"."""
+    for word in reversed(name.lower().split(".")):
+        for label, others in _LABELS.items():
+            if word == label or word in others:
+                return label
+    return "unknown"
 
 
 def decode_detections(message: Any) -> list[Detection | None]:
@@ -50,12 +68,10 @@ def decode_vector(message: Any) -> np.ndarray:
 def _decode(detection: Any) -> Detection | None:
     pose, size = detection.bbox.center, decode_vector(detection.bbox.size)
     turn = decode_vector(pose.orientation)
-    try:
-        box = Box.from_quaternion(decode_vector(pose.position), size, turn if turn.any() else (0, 0, 0, 1))
-    except ValueError:
+    centre = decode_vector(pose.position)
+    if not ((np.abs([*centre, *size, *turn]) < _MAX_VALUE).all() and (size > 0).all()):
         return None
-    if (size <= 0).any():
-        return None
+    box = Box.from_quaternion(centre, size, turn if np.abs(turn).max() > 1e-9 else (0, 0, 0, 1))  # unset is upright
     # Before Galactic a result was its own hypothesis, with a numeric id for its class, and a detection had no id.
     guesses = [getattr(result, "hypothesis", result) for result in detection.results]
     identity = getattr(detection, "id", "")

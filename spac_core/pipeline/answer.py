@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -45,7 +45,7 @@ class Answer:
     scan: Scan
     objects: list[SceneObject]
 
-    def cloud(self, keep: Sequence[str] = ("intensity",)) -> Cloud:
+    def cloud(self, keep: Container[str] = ("intensity",)) -> Cloud:
         """Each object's observed and then generated points. The input's fields in `keep` are 0 on the generated."""
         source, results = self.scan.cloud, [item.completion for item in self.objects]
         observed = _join([result.observed for result in results], np.empty(0, bool))
@@ -57,7 +57,9 @@ class Answer:
         }
         rows = _join([item.crop.rows for item in self.objects], np.empty(0, np.intp))
         for name, values in source.fields.items():
-            if name in keep and name not in fields:
+            if name in keep:
+                while name in fields:
+                    name = f"input_{name}"
                 fields[name] = np.zeros((len(observed), *values.shape[1:]), values.dtype)
                 fields[name][observed] = values[rows]
         return Cloud(_join([result.points for result in results], source.points[:0]), fields, source.viewpoint)

@@ -1,7 +1,7 @@
 """The ground under a sweep, found without knowing the sensor's height or its beams.
 
 Cells that are flat, and neither in a pit nor on top of something, are samples of the ground. Every other cell takes
-its level from the samples nearest it. Nothing is remembered between sweeps, so a result never depends on an earlier one.
+its level from the samples nearest it. Nothing is remembered between sweeps, so no result depends on an earlier one.
 """
 
 import numba

@@ -14,6 +14,8 @@ MAX_RANGE = 300.0
 CLEARANCE = 0.2
 """Metres; lower returns are ground."""
 MIN_CLUSTER_POINTS = 10
+LABEL_MARGIN = 0.1
+"""Metres."""
 
 # What can be a road user, in metres: the longest side seen, the top, and the lowest point above the ground.
 MAX_LENGTH = 19.0
@@ -98,3 +100,16 @@ class Sweep:
         low, high = columns.min(axis=1), columns.max(axis=1)
         carries_sensor = (low < 0).all() and (high > (0, 0, -MAX_MAST)).all()
         return bool(np.hypot(*(high - low)[:2]) < MAX_LENGTH and not carries_sensor)
+
+
+def warm_up() -> None:
+    """Compile or load the kernels, so that the first sweep is no slower than the rest."""
+    Sweep(np.random.default_rng(0).normal(size=(1000, 3)) * (10, 10, 1), np.zeros(3), np.array([0.0, 0.0, 1.0]))
+
+
+def inside_label(points: np.ndarray, box: Box) -> np.ndarray:
+    """Indices of the (N, 3) points that a trusted box holds: within LABEL_MARGIN of it, and clear of the ground."""
+    nearby = np.flatnonzero(np.abs(points[:, 0] - box.centre[0]) < np.hypot.reduce(box.size / 2 + LABEL_MARGIN))
+    local = box.to_local(points.take(nearby, axis=0))
+    x, y, z = (np.abs(local) <= box.size / 2 + LABEL_MARGIN).T
+    return nearby[x & y & z & (local[:, 2] > CLEARANCE - box.size[2] / 2)]

@@ -19,9 +19,9 @@ def read_npy(path: Path) -> Cloud:
     except (ValueError, EOFError, SyntaxError, TokenError, OverflowError) as error:
         raise ValueError(f"the file is truncated, or is not a NumPy array of numbers ({error})") from error
     array = array.astype(array.dtype.newbyteorder("="))
-    if array.dtype.names:
+    if names := array.dtype.names:
         array = array.ravel()
-        return Cloud.from_columns({name: array[name] for name in array.dtype.names if array[name].dtype.kind in "fiub"})
+        return Cloud.from_columns({name: array[name] for name in names if array[name].dtype.kind in "fiub"})
     if array.dtype.kind not in "fiu" or array.ndim not in (2, 3) or not 3 <= array.shape[-1] <= _MAX_COLUMNS:
         raise ValueError(f"the array is {array.dtype} of shape {array.shape}, not numbers with a row for each point")
     table = array.reshape(-1, array.shape[-1]).astype(np.float32 if array.itemsize < 4 else array.dtype)

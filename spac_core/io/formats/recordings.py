@@ -6,11 +6,11 @@ from spac_core.io.cloud import Cloud
 from spac_core.io.pointcloud2 import decode
 
 
-def read_first_cloud(path: Path) -> Cloud:
+def read_first_cloud(path: Path, topic: str | None = None) -> Cloud:
     from spac_core.io.bag import CLOUD, BagReader
 
     with BagReader(path) as bag:
-        for _, _, message in bag.messages(bag.topics_of(CLOUD)):
+        for _, _, message in bag.messages([topic] if topic else bag.topics_of(CLOUD)):
             if isinstance(message, ValueError):
                 raise message
             return decode(message, keep_missing=True)

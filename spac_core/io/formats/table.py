@@ -77,7 +77,7 @@ def pack(columns: Mapping[str, np.ndarray]) -> np.ndarray:
 
 def flattened(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """With each (N, K) field as K fields."""
-    flat = {}
+    flat: dict[str, np.ndarray] = {}
     for name, values in columns.items():
         flat |= {name: values} if values.ndim == 1 else {f"{name}_{k}": part for k, part in enumerate(values.T)}
     return flat

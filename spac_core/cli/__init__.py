@@ -1,0 +1,26 @@
+"""The `spac` command. Subcommands import heavy libraries only when they run, so that --help is quick."""
+
+import typer
+
+from spac_core.cli.complete import complete
+from spac_core.cli.convert_kitti import convert_kitti
+from spac_core.cli.demo import demo
+from spac_core.cli.replay import replay
+from spac_core.cli.train import train
+
+app = typer.Typer(
+    help="Complete the objects in LiDAR scans.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(demo)
+app.command()(complete)
+app.command()(replay)
+app.command()(convert_kitti)
+app.command()(train)
+
+
+def main() -> None:
+    app(prog_name="spac")

@@ -1,0 +1,3 @@
+from spac_core.cli import main
+
+main()

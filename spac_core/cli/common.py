@@ -1,0 +1,41 @@
+"""The options, messages and progress bars that subcommands share."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from spac_core.limits import MAX_GENERATED_POINTS
+
+Weights = Annotated[str, typer.Option(help="A weights file, or lidar for the shipped model.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
+Points = Annotated[int, typer.Option(min=1, max=MAX_GENERATED_POINTS, help="Points generated for an object.")]
+InstanceField = Annotated[str, typer.Option(help="The integer field that tells a cloud's crops apart.")]
+
+
+def say(text: object, err: bool = False) -> None:
+    """Print text that may be a user's, with nothing in it that a terminal would obey."""
+    typer.echo(re.sub("[\0-\t\v-\x1f\x7f-\x9f\ud800-\udfff]", "?", str(text)), err=err)
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """Turn what the library raises for bad input into a message and the exit status 1."""
+    try:
+        yield
+    except (ValueError, OSError, ImportError) as error:
+        say(f"error: {error}", err=True)
+        raise typer.Exit(1) from error
+
+
+@contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields a function that takes the number of items just done."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda count: bar.advance(task, count)

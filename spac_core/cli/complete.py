@@ -1,0 +1,51 @@
+"""`spac complete`."""
+
+from __future__ import annotations
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spac_core.cli.common import Device, InstanceField, Points, Weights, exit_on_error, say
+from spac_core.limits import DEFAULT_POINTS
+
+
+class Format(str, Enum):
+    PCD = "pcd"
+    PLY = "ply"
+    NPY = "npy"
+
+
+Vector = tuple[float, float, float]
+
+
+def complete(
+    inputs: Annotated[list[Path], typer.Argument(help="Cloud files, or folders of them.")],
+    out: Annotated[Path, typer.Option(help="The folder for the results, which keep their inputs' stems.")],
+    file_format: Annotated[
+        Format | None, typer.Option("--format", case_sensitive=False, help="By default the input's own, or pcd.")
+    ] = None,
+    sensor_origin: Annotated[
+        Vector | None, typer.Option(metavar="X Y Z", help="By default a PCD's VIEWPOINT, or else 0 0 0.")
+    ] = None,
+    up: Annotated[Vector, typer.Option(metavar="X Y Z", help="The up direction.")] = (0, 0, 1),
+    sweep: Annotated[bool, typer.Option("--sweep", help="The files are whole scans: find their objects.")] = False,
+    preview: Annotated[bool, typer.Option("--preview", help="Draw the first objects in OUT/preview.png.")] = False,
+    instance_field: InstanceField = "instance",
+    points: Points = DEFAULT_POINTS,
+    weights: Weights = "lidar",
+    device: Device = "auto",
+) -> None:
+    """Complete the objects in cloud files."""
+    from spac_core.cli.file_job import FileJob
+
+    with exit_on_error():
+        job = FileJob(sensor_origin, up, sweep, instance_field, points, weights, device)
+        job.run(inputs, out, file_format and f".{file_format.value}")
+        if preview:
+            job.draw(out / "preview.png")
+    if job.failures:
+        say(f"{job.failures} of the inputs failed", err=True)
+        raise typer.Exit(1)

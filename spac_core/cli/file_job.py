@@ -1,0 +1,121 @@
+"""Taking many files through the pipeline in batches, where a bad one costs only itself.
+
+The pipeline and the model are imported once a file has been read, so that a bad file is refused at once.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spac_core.cli.common import say
+from spac_core.io.cloud import Cloud
+from spac_core.io.formats import read_cloud, write_cloud
+from spac_core.io.formats.naming import cloud_files, identities, name_outputs
+
+if TYPE_CHECKING:
+    from spac_core import Completer, Completion
+    from spac_core.cli.complete import Vector
+    from spac_core.pipeline import Answer, Scan
+
+BATCH_FILES, BATCH_POINTS = 32, 500_000
+PREVIEW_OBJECTS = 12
+
+
+@dataclass
+class FileJob:
+    sensor_origin: Vector | None
+    up: Vector
+    sweep: bool
+    instance_field: str
+    points: int
+    weights: str
+    device: str
+    failures: int = 0
+    _previews: list[tuple[str, Completion]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not np.isfinite([self.up, self.sensor_origin or self.up]).all() or not any(self.up):
+            raise ValueError("--sensor-origin and --up must be finite, and --up must have a length")
+
+    def run(self, inputs: list[Path], out: Path, suffix: str | None) -> None:
+        files: dict[Path, Path] = {}
+        for path in inputs:
+            with self._costing_only(path):
+                files |= {file.absolute(): file for file in cloud_files(path)}
+        outputs, protected = name_outputs(list(files.values()), out, suffix), identities(files)
+        batch: dict[Path, Scan] = {}
+        for path, output in outputs.items():
+            with self._costing_only(path):
+                if identities([output]) & protected:
+                    raise FileExistsError(f"its result would overwrite the input {output}: choose another --out")
+                batch[path] = self._cut(read_cloud(path))
+            if len(batch) >= BATCH_FILES or sum(len(scan.cloud) for scan in batch.values()) >= BATCH_POINTS:
+                self._finish(batch, outputs)
+                batch = {}
+        if batch:
+            self._finish(batch, outputs)
+
+    def draw(self, path: Path) -> None:
+        if self._previews:
+            from spac_core.pictures import draw_completions
+
+            titles, completions = zip(*self._previews, strict=True)
+            draw_completions(completions, path, titles)
+            say(f"Preview: {path}")
+
+    @cached_property
+    def _completer(self) -> Completer:
+        from spac_core import Completer
+
+        return Completer.load(self.weights, self.device)
+
+    def _cut(self, cloud: Cloud) -> Scan:
+        from spac_core.pipeline import cut_crops, cut_sweep
+
+        origin = next(place for place in (self.sensor_origin, cloud.viewpoint, np.zeros(3)) if place is not None)
+        cloud = replace(cloud, viewpoint=np.asarray(origin))
+        if self.sweep:
+            return cut_sweep(cloud.returns(), origin, self.up)
+        return cut_crops(cloud, origin, self.up, self.instance_field)
+
+    def _finish(self, batch: dict[Path, Scan], outputs: dict[Path, Path]) -> None:
+        from spac_core.pipeline import complete_frame
+
+        for path, answer in zip(batch, complete_frame(self._completer, list(batch.values()), self.points), strict=True):
+            with self._costing_only(path):
+                write_cloud(answer.cloud(keep=set(answer.scan.cloud.fields) - {self.instance_field}), outputs[path])
+                say(f"{path} -> {outputs[path]}: {_describe(answer)}")
+                self._keep_for_preview(path, answer)
+                if faults := answer.faults():
+                    raise ValueError(f"written as it was, not completed: {faults[0]}")
+
+    def _keep_for_preview(self, path: Path, answer: Answer) -> None:
+        results = [item.completion for item in answer.objects if not (self.sweep and item.completion.refusal)]
+        self._previews += [(path.name, result) for result in results[: PREVIEW_OBJECTS - len(self._previews)]]
+
+    @contextmanager
+    def _costing_only(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, OSError, MemoryError) as error:
+            self.failures += 1
+            say(f"error: {path}: {str(error) or 'out of memory'}", err=True)
+
+
+def _describe(answer: Answer) -> str:
+    results = [item.completion for item in answer.objects]
+    if len(results) != 1:
+        labels = Counter(result.label for result in results)
+        return ", ".join(f"{count} {label}" for label, count in labels.most_common()) or "no points"
+    (result,) = results
+    if result.refusal:
+        return f"passed through ({result.refusal.value.replace('_', ' ')})"
+    return f"{result.label} {result.confidence:.2f}, {' x '.join(f'{side:.2f}' for side in result.box.size)} m"

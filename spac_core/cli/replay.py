@@ -1,0 +1,104 @@
+"""`spac replay`."""
+
+from __future__ import annotations
+
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from spac_core.cli.common import Device, InstanceField, Points, Weights, exit_on_error, progress_bar, say
+from spac_core.limits import DEFAULT_POINTS
+
+if TYPE_CHECKING:
+    from spac_core.evaluate.replay.run import Replay
+
+_FIGURES = {
+    "against_labels": {"iou": "box IoU", "coverage": "coverage"},
+    "against_surfaces": {"cd_cm": "Chamfer distance, cm", "f_score": "F-score"},
+    "without_truth": {"consistency_cm": "consistency, cm", "in_free_space": "share in free space"},
+}
+
+
+def _topic(text: str) -> Any:
+    return typer.Option(metavar="TOPIC", help=text)
+
+
+def replay(
+    bag: Annotated[Path, typer.Argument(help="A ROS 2 bag's folder, or a .db3, .mcap or ROS 1 .bag file.")],
+    out: Annotated[Path, typer.Option(help="The folder for completed/ (a bag), metrics.json and report.html.")],
+    crops: Annotated[str | None, _topic("Clouds of one object, or of many with an instance field.")] = None,
+    sweep: Annotated[str | None, _topic("Whole scans. With --crops, they only supply rays to check against.")] = None,
+    detections: Annotated[str | None, _topic("A detector's boxes, which cut up the sweep.")] = None,
+    labels: Annotated[str | None, _topic("True boxes, for scoring alone; by default /labels.")] = None,
+    truth: Annotated[str | None, _topic("True surfaces, for scoring alone; by default /truth.")] = None,
+    labelled_fov: Annotated[
+        float, typer.Option(min=0, max=360, help="Degrees ahead of the sensor in which all is labelled; KITTI: 80.")
+    ] = 360,
+    sensor_frame: Annotated[str, typer.Option(help="The sensor's frame; by default inferred from tf.")] = "",
+    up_frame: Annotated[str, typer.Option(help="A frame whose z is up; by default inferred from tf.")] = "",
+    stamp_tolerance: Annotated[
+        float, typer.Option(min=0, max=1, help="Seconds by which the stamps of a cloud and its boxes may differ.")
+    ] = 0.02,
+    instance_field: InstanceField = "instance",
+    points: Points = DEFAULT_POINTS,
+    weights: Weights = "lidar",
+    device: Device = "auto",
+) -> None:
+    """Run the node's work over a bag, and score it."""
+    from spac_core.evaluate.replay.topics import choose_topics
+    from spac_core.io.bag import BagReader
+    from spac_core.live.settings import NodeSettings
+
+    with exit_on_error(), BagReader(bag) as reader:
+        topics = choose_topics(
+            reader, instance_field, crops=crops, sweep=sweep, detections=detections, labels=labels, truth=truth
+        )
+        settings = NodeSettings(
+            sensor_frame=sensor_frame,
+            up_frame=up_frame,
+            stamp_tolerance=stamp_tolerance,
+            instance_field=instance_field,
+            points=points,
+        )
+        say(f"Completing {topics.form} from {topics.clouds}")
+
+        from spac_core import Completer
+        from spac_core.evaluate.replay.run import Replay
+
+        run_replay(Replay(reader, topics, Completer.load(weights, device), settings, labelled_fov), out)
+
+
+def run_replay(job: Replay, out: Path) -> None:
+    """Run with a progress bar, and print the results. Ctrl-C ends it after the frame in hand."""
+    previous = signal.signal(signal.SIGINT, lambda *_: job.interrupt())
+    try:
+        with progress_bar("Replaying", job.messages) as advance:
+            metrics = job.run(out, advance)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    _summarise(metrics, out)
+    if metrics["status"] == "interrupted":
+        raise typer.Exit(128 + signal.SIGINT)
+    objects = sum(metrics["objects_by_class"].values())
+    if not metrics["frames"] or 0 < objects == metrics["refusals_by_reason"].get("implausible"):
+        say("error: no cloud could be completed", err=True)
+        raise typer.Exit(1)
+
+
+def _summarise(metrics: dict[str, Any], out: Path) -> None:
+    for note in metrics["notes"]:
+        say(f"note: {note}", err=True)
+    for problem in metrics["problems"]:
+        say(f"warning: {problem['count']} x {problem['first']}", err=True)
+    classes = ", ".join(f"{count} {label}" for label, count in metrics["objects_by_class"].items())
+    say(f"{metrics['frames']} frames: {classes or 'no objects'}")
+    for part, titles in _FIGURES.items():
+        scores = (metrics[part] or {}).get("all", {})
+        for name in (name for name in titles if name in scores):
+            alone = f"  (crop alone {scores[f'crop_{name}']:.2f})" if f"crop_{name}" in scores else ""
+            say(f"  {titles[name]:<22}{scores[name]:6.2f}{alone}")
+    if latency := metrics["latency_ms"]:
+        say(f"  {'median latency, ms':<22}{latency['p50']:6.1f}")
+    say(f"Report: {out / 'report.html'}")

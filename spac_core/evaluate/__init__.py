@@ -1,0 +1,1 @@
+"""Measuring completions: on recordings, and by the benchmarks' protocols."""

@@ -1,0 +1,1 @@
+"""Replay: the node's work done on a bag, scored and reported, without ROS."""

@@ -1,0 +1,89 @@
+"""Scores against labelled boxes, each beside what the crop alone would get."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from spac_core.evaluate.replay.coverage import Coverage
+from spac_core.evaluate.replay.statistics import Breakdown, groups_of
+from spac_core.evaluate.replay.view import Sighting, View
+from spac_core.geometry.boxes import Box
+from spac_core.geometry.overlap import box_iou, tight_box
+from spac_core.io.detections import known_label
+from spac_core.labels import VEHICLES
+from spac_core.scene.sweep import inside_label
+
+# Vehicles count as found or as phantoms within this range in metres, from this many points, at this IoU.
+FINDING_RANGE = 30.0
+FINDING_POINTS = 50
+FINDING_IOU = 0.5
+
+
+class LabelledScores:
+    def __init__(self, field_of_view: float) -> None:
+        """`field_of_view` is the angle in degrees, about the sensor's x axis, within which everything is labelled."""
+        self._field_of_view = field_of_view
+        self._scores = Breakdown()
+        self._coverage = Coverage(self._scores)
+        self._counts: Counter[str] = Counter()
+
+    def add(self, view: View) -> None:
+        if view.labels is None:
+            return
+        self._counts["frames"] += 1
+        taken: set[Sighting] = set()
+        for label in view.labels:
+            kind, held = known_label(label.label), view.cloud[inside_label(view.cloud, label.box)]
+            self._coverage.gather(label, held, view.stamp)
+            if sighting := view.match(label.box, taken):
+                figures = _compare(sighting, label.box)
+                groups = groups_of(kind, float(np.hypot(*label.box.centre[:2])), len(sighting.observed))
+                sighting.label, sighting.figures = label, sighting.figures | figures
+                self._scores.add(groups, figures)
+                self._coverage.add(label, sighting, groups)
+            if kind in VEHICLES and len(held) >= FINDING_POINTS and self._in_sight(label.box):
+                self._counts["vehicles"] += 1
+                self._counts["found"] += bool(sighting and sighting.completed and figures["iou"] >= FINDING_IOU)
+        self._counts["phantoms"] += sum(map(self._is_phantom, view.sightings))
+        self._coverage.close_tracks(view.stamp)
+
+    def summary(self) -> dict[str, Any] | None:
+        counts = self._counts
+        if not counts["frames"]:
+            return None
+        self._coverage.close_tracks()
+        finding = {
+            "field_of_view_deg": self._field_of_view,
+            "frames": counts["frames"],
+            "vehicles": counts["vehicles"],
+            "recall": round(counts["found"] / counts["vehicles"], 4) if counts["vehicles"] else None,
+            "phantoms_per_frame": round(counts["phantoms"] / counts["frames"], 4),
+        }
+        return self._scores.summary() | {"finding": finding}
+
+    def _in_sight(self, box: Box) -> bool:
+        x, y, _ = box.centre
+        return bool(np.hypot(x, y) < FINDING_RANGE and abs(np.degrees(np.arctan2(y, x))) <= self._field_of_view / 2)
+
+    def _is_phantom(self, sighting: Sighting) -> bool:
+        """A vehicle made of what has no label, of a second piece of one, or of a person."""
+        if sighting.source.completion.label not in VEHICLES or not self._in_sight(sighting.box):
+            return False
+        return sighting.label is None or known_label(sighting.label.label) in ("pedestrian", "cyclist")
+
+
+def _compare(sighting: Sighting, truth: Box) -> dict[str, float]:
+    # The tightest box measures points alone, so it means the same for the completion and for the crop.
+    alone = tight_box(sighting.observed)
+    whole = tight_box(sighting.points) if sighting.completed else alone
+    figures = {"iou": box_iou(whole, truth), "crop_iou": box_iou(alone, truth)}
+    for prefix, box, heading in (("", whole, sighting.box if sighting.completed else alone), ("crop_", alone, alone)):
+        figures[f"{prefix}centre_cm"] = 100 * np.hypot(*(box.centre - truth.centre)[:2])
+        figures[f"{prefix}heading_deg"] = np.degrees(np.arcsin(abs(np.sin(heading.yaw - truth.yaw))))
+    figures |= {"completed": sighting.completed, "published_iou": box_iou(sighting.box, truth)}
+    if sighting.completed:
+        figures["backwards"] = np.cos(sighting.box.yaw - truth.yaw) < 0
+    if hint := sighting.source.crop.detection:
+        figures["detection_iou"] = box_iou(hint.box.transformed(sighting.to_level), truth)
+    return {name: float(value) for name, value in figures.items()}

@@ -1,0 +1,44 @@
+"""Scores against true surfaces, each beside what the crop alone would get."""
+
+from typing import Any
+
+import numpy as np
+
+from spac_core.evaluate.replay.statistics import Breakdown, groups_of, thinned
+from spac_core.evaluate.replay.view import Sighting, View, tree
+from spac_core.geometry.overlap import tight_box
+from spac_core.io.detections import known_label
+
+TOLERANCE = 0.1
+"""Metres, for the F-score."""
+MAX_POINTS = 16384
+
+
+class SurfaceScores:
+    def __init__(self) -> None:
+        self._scores = Breakdown()
+
+    def add(self, view: View) -> None:
+        taken: set[Sighting] = set()
+        for surface in view.surfaces:
+            if sighting := view.match(tight_box(surface), taken):
+                sighting.surface = thinned(surface, MAX_POINTS)
+                figures = _compare(sighting, sighting.surface)
+                sighting.figures |= figures
+                kind = known_label(sighting.label.label) if sighting.label else sighting.source.completion.label
+                self._scores.add(groups_of(kind, sighting.distance, len(sighting.observed)), figures)
+
+    def summary(self) -> dict[str, Any] | None:
+        summary = self._scores.summary()
+        return summary if summary["all"]["objects"] else None
+
+
+def _compare(sighting: Sighting, surface: np.ndarray) -> dict[str, float]:
+    figures, truth = {}, tree(surface)
+    for prefix, points in (("", sighting.points), ("crop_", sighting.observed)):
+        points = thinned(points, MAX_POINTS)
+        to_truth, to_output = truth.query(points)[0], tree(points).query(surface)[0]
+        precision, recall = (to_truth < TOLERANCE).mean(), (to_output < TOLERANCE).mean()
+        figures[f"{prefix}cd_cm"] = float(50 * (to_truth.mean() + to_output.mean()))
+        figures[f"{prefix}f_score"] = float(2 * precision * recall / max(precision + recall, 1e-9))
+    return figures
