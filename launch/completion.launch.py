@@ -44,6 +44,8 @@ def processes(context):
     given = {name: value for name in ARGUMENTS if (value := LaunchConfiguration(name).perform(context))}
     demo, loop, rviz = (IfCondition(given[name]).evaluate(context) for name in ("demo", "loop", "rviz"))
     playing = demo or "bag" in given
+    if demo and "crops" not in given:
+        given.setdefault("sweep", "/sweep")
     if not Path(given["params_file"]).is_file():  # launch_ros would only warn, and go on with the defaults
         raise FileNotFoundError(f"params_file {given['params_file']} is not a file")
 

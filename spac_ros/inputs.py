@@ -32,7 +32,7 @@ class Input:
             qos = QoSProfile(depth=self._depth, reliability=policy)
             quiet = SubscriptionEventCallbacks(use_default_callbacks=False)  # `faults` says it better
             self._subscription = self._node.create_subscription(
-                self._kind, self._topic, self._callback, qos, event_callbacks=quiet
+                self._kind, self._topic, self._drain, qos, event_callbacks=quiet
             )
 
     def faults(self) -> list[str]:
@@ -49,6 +49,15 @@ class Input:
     def close(self) -> None:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
+
+    def _drain(self, message: Any) -> None:
+        """Take a burst in one go: a turn of rclpy's executor costs ten times as much as a small message."""
+        self._callback(message)
+        with self._subscription.handle:
+            for _ in range(self._depth):
+                if not (taken := self._subscription.handle.take_message(self._kind, False)):
+                    break
+                self._callback(taken[0])
 
 
 class Inputs:

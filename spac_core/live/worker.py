@@ -5,8 +5,9 @@ from __future__ import annotations
 import gc
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
@@ -16,7 +17,6 @@ import torch
 
 from spac_core.completer import Completer
 from spac_core.completion import Refusal
-from spac_core.io.cloud import Cloud
 from spac_core.io.detections import decode_detections
 from spac_core.io.pointcloud2 import decode
 from spac_core.live.health import Health
@@ -24,6 +24,7 @@ from spac_core.live.inbox import Frame, Inbox, Message
 from spac_core.live.pairing import DetectionStore, UnpairedError, nanoseconds
 from spac_core.live.settings import NodeSettings
 from spac_core.pipeline import Answer, Scan, complete_frame, cut_crops, cut_sweep
+from spac_core.scene import sweep
 from spac_core.scene.frames import MissingTransformError, find_transform, find_viewpoint
 
 _POLL = 0.005
@@ -93,22 +94,30 @@ class Worker:
     def _receive(self, message: Any, is_sweep: bool) -> None:
         arrived = time.monotonic()
         self._health.count(received=1)
-        try:
+        with self._refusing(1):
             cloud = decode(message)
             crops = None if is_sweep else cut_crops(cloud, instance_field=self.settings.instance_field).crops
-        except ValueError as error:
-            self._health.report("malformed cloud", error, refused=1)
-            return
-        with self._news:
-            self._inbox.add(Message(message.header, cloud, crops, arrived))
-            self._news.notify()
+            with self._news:
+                self._inbox.add(Message(message.header, cloud, crops, arrived))
+                self._news.notify()
 
     def _serve(self) -> None:
         while batch := self._next_batch():
-            try:
-                self._answer(batch)
-            except Exception as error:  # noqa: BLE001  (out of memory, say: the next frame may still succeed)
-                self._health.report("completion failed", repr(error), refused=len(batch))
+            with self._refusing(len(batch)):
+                for (_, message), answer in zip(batch, self._complete(batch), strict=True):
+                    with self._refusing(1):
+                        self._publish(message.header, answer)
+                        self._account(answer, time.monotonic() - message.arrived)
+
+    @contextmanager
+    def _refusing(self, count: int) -> Iterator[None]:
+        """An error costs `count` messages, and never the thread."""
+        try:
+            yield
+        except ValueError as error:
+            self._health.report("malformed cloud", error, refused=count)
+        except Exception as error:  # noqa: BLE001  (out of memory, say: the next frame may still succeed)
+            self._health.report("completion failed", repr(error), refused=count)
 
     def _next_batch(self) -> list[tuple[Frame, Message]]:
         """Blocks until there is work. Empty once the worker is closed."""
@@ -138,7 +147,7 @@ class Worker:
             if now - frame.arrived > settings.tf_timeout:
                 self._health.report("missing transform", error, refused=self._inbox.remove([frame]))
         except Exception as error:  # noqa: BLE001  (no input may end this thread)
-            self._health.report("malformed input", repr(error), refused=self._inbox.remove([frame]))
+            self._health.report("completion failed", repr(error), refused=self._inbox.remove([frame]))
 
     def _pair(self, frame: Frame, settings: NodeSettings) -> None:
         if self.needs_detections and frame.is_sweep and frame.detections is None:
@@ -152,15 +161,12 @@ class Worker:
             move = find_transform(name, frame.detections_frame or name, lookup)
             frame.detections = [hint and replace(hint, box=hint.box.transformed(move)) for hint in frame.detections]
 
-    def _answer(self, batch: list[tuple[Frame, Message]]) -> None:
+    def _complete(self, batch: list[tuple[Frame, Message]]) -> list[Answer]:
+        """Only a sweep can fail to be cut, and a sweep is a batch of its own."""
         started, settings = time.monotonic(), self.settings
         scans = [_cut(frame, message) for frame, message in batch]
         seconds = settings.time_budget - (time.monotonic() - started)
-        answers = complete_frame(self._completer, scans, settings.points, seconds)
-        for (_, message), answer in zip(batch, answers, strict=True):
-            self._publish(message.header, answer)
-        for (_, message), answer in zip(batch, answers, strict=True):
-            self._account(answer, time.monotonic() - message.arrived)
+        return complete_frame(self._completer, scans, settings.points, seconds)
 
     def _account(self, answer: Answer, latency: float) -> None:
         refusals = answer.refusals()
@@ -178,7 +184,7 @@ def _load(settings: NodeSettings) -> Completer:
         torch.set_num_threads(settings.threads)
     completer = Completer.load(settings.weights or None, settings.device)
     completer.warm_up()
-    cut_sweep(Cloud(np.random.default_rng(0).normal(size=(1000, 3)).astype(np.float32) * (10, 10, 1)))
+    sweep.warm_up()
     return completer
 
 
