@@ -1,0 +1,60 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from harness import Peer, xyz
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import PointCloud2
+from sensor_msgs_py.point_cloud2 import read_points
+from vision_msgs.msg import Detection3DArray
+
+from spac_core.evaluate.replay.run import Replay
+from spac_core.evaluate.replay.topics import choose_topics
+from spac_core.io.bag import BagReader
+from spac_core.io.bag.drive import write_drive_bag
+from spac_core.simulate.drive import simulate_drive
+
+
+@pytest.fixture(scope="module")
+def bags(tmp_path_factory):
+    """A short drive with every topic, and the same with sweeps as its only clouds."""
+    folder, frames = tmp_path_factory.mktemp("bags"), list(simulate_drive(frames=3))
+    write_drive_bag(frames, folder / "full drive", "test")
+    write_drive_bag([replace(frame, crops=None, truth=None) for frame in frames], folder / "sweeps", "test")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "topics"),
+    [("full drive", {"crops": "/crops"}), ("full drive", {"sweep": "/sweep", "detections": "/labels"}), ("sweeps", {})],
+    ids=["crops", "detections", "bare sweeps"],
+)
+def test_the_live_node_gives_the_clouds_that_replay_gives(launch, completer, bags, tmp_path, name, topics):
+    with BagReader(bags / name) as bag:
+        Replay(bag, choose_topics(bag, **topics), completer).run(tmp_path)
+    with BagReader(tmp_path / "completed") as bag:
+        replayed = [deserialize_message(data, PointCloud2) for *_, data in bag.serialised(["/spac/completed"])]
+
+    with Peer("played") as peer:
+        live = peer.listen("completed", wait=False)
+        with launch(namespace="played", bag=bags / name, detections_timeout=10, **topics) as node:
+            peer.wait(lambda: len(live) == 3 and "the bag has ended" in node.log())
+    for one, other in zip(live, replayed, strict=True):
+        assert (one.header, one.fields) == (other.header, other.fields)
+        assert not read_points(one)["observed"].all()
+        assert np.array_equal(read_points(one)["instance"], read_points(other)["instance"])
+        np.testing.assert_allclose(xyz(one), xyz(other), atol=2e-3)
+
+
+def test_a_bag_with_several_cloud_topics_lists_the_arguments_to_add(launch, bags):
+    with launch(namespace="undecided", bag=bags / "full drive", autostart="false") as node, Peer("undecided") as peer:
+        peer.wait(lambda: "crops:=/crops" in node.log() and "sweep:=/sweep" in node.log())
+    assert "Traceback" not in node.log()
+
+
+def test_the_demo_shows_vehicles(launch):
+    with launch(namespace="demo", demo="true", rviz="false") as node, Peer("demo") as peer:
+        objects = peer.listen("objects", Detection3DArray)
+        classes = [item.results[0].hypothesis.class_id for item in peer.wait(lambda: objects)[0].detections]
+    assert classes.count("vehicle") >= 3
+    assert node.log().count("process has finished cleanly") == 2

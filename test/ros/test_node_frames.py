@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from harness import LATCHED, cloud, header, transforms, xyz
+from rosgraph_msgs.msg import Clock
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+from tf2_msgs.msg import TFMessage
+
+
+def pose(position, rpy=(0, 0, 0)):
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = Rotation.from_euler("xyz", rpy, degrees=True).as_matrix(), position
+    return matrix
+
+
+def moved(points, matrix):
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def assert_same_object(answer, expected):
+    for one, other in ((answer, expected), (expected, answer)):
+        assert KDTree(one).query(other)[0].max() < 0.05
+
+
+SENSOR = pose((1, 0, 1.8))
+# Each frame's parent and its pose in that parent. The crops are in SENSOR's axes.
+ROBOT = {
+    "odom": ("map", pose((412_000, 5_316_000, 30), (0, 0, 40))),
+    "base_link": ("odom", pose((25, -7, 0), (0, 0, 115))),
+    "lidar": ("base_link", SENSOR @ pose((0, 0, 0), (10, 35, 20))),
+    "camera_optical_frame": ("base_link", SENSOR @ pose((0, 0, 0), (-100, 0, -90))),
+}
+
+
+def in_map(frame):
+    return np.eye(4) if frame == "map" else in_map(ROBOT[frame][0]) @ ROBOT[frame][1]
+
+
+@pytest.mark.parametrize("frame", ["map", *ROBOT])
+def test_the_same_car_comes_back_in_every_frame_with_defaults(peer, cars, completer, frame):
+    assert peer.set(tf_timeout=10.0).successful
+    links = [(f"{frame}/{parent}", f"{frame}/{child}", matrix) for child, (parent, matrix) in ROBOT.items()]
+    head, later = header(f"{frame}/{frame}"), header()
+    peer.publisher("/tf_static", TFMessage, LATCHED).publish(transforms(head.stamp, *links[2:]))
+    tf = peer.publisher("/tf", TFMessage)
+    tf.publish(transforms(head.stamp, *links[:2]))
+    tf.publish(transforms(later.stamp, (*links[1][:2], pose((-50, 0, 0)))))  # the robot has since moved on
+
+    into_frame, completed = np.linalg.inv(in_map(frame)) @ in_map("base_link") @ SENSOR, peer.listen("completed")
+    peer.publisher("crops").publish(cloud(moved(cars[0], into_frame), head))
+    assert peer.wait(lambda: completed)[0].header == head
+    assert_same_object(moved(xyz(completed[0]), np.linalg.inv(into_frame)), completer.complete(cars[:1])[0].points)
+
+
+def test_an_optical_frame_needs_no_tf(peer, cars, completer):
+    completed, optical = peer.listen("completed"), pose((0, 0, 0), (-90, 0, -90))
+    peer.publisher("crops").publish(cloud(moved(cars[0], optical.T), header("lone_optical_frame")))
+    peer.wait(lambda: completed)
+    assert_same_object(moved(xyz(completed[0]), optical), completer.complete(cars[:1])[0].points)
+
+
+@pytest.mark.parametrize("use_sim_time", [False, True])
+def test_late_transforms_are_waited_for_even_after_time_loops_back(peer, cars, completer, use_sim_time):
+    sensor = f"looping_{use_sim_time}"
+    assert peer.set(tf_timeout=10.0, sensor_frame=sensor, use_sim_time=use_sim_time).successful
+    crops, tf, completed = peer.publisher("crops"), peer.publisher("/tf", TFMessage), peer.listen("completed")
+    clock = peer.publisher("/clock", Clock, wait=use_sim_time)
+    for seconds, where in ((500, pose((300, 40, 2))), (20, pose((-80, 9, 2)))):
+        head = header("world", seconds)
+        clock.publish(Clock(clock=head.stamp))
+        crops.publish(cloud(moved(cars[0], where), head))
+        peer.spin(0.1)
+        tf.publish(transforms(head.stamp, ("world", sensor, where)))
+        answer = peer.wait(lambda: completed).pop()
+        assert_same_object(xyz(answer), moved(completer.complete(cars[:1])[0].points, where))
+    assert peer.status()
+    assert peer.set(use_sim_time=False).successful
