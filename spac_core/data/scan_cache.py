@@ -60,7 +60,8 @@ def load_scans(config: ScanSetConfig, points: int, cache: Path) -> tuple[Scans, 
 def simulate_shard(config: ScanSetConfig, points: int, rng: np.random.Generator) -> Scans:
     subjects = [Subject.of(random_shape(label, rng)) for label, count in config.shapes.items() for _ in range(count)]
     cars = [subject for subject in subjects if subject.shape.label == "vehicle"]
-    rows, surfaces = [], []
+    rows: list[tuple[object, ...]] = []
+    surfaces = []
     for subject in subjects:
         shape = subject.shape
         if shape.label != UNKNOWN:

@@ -44,7 +44,7 @@ def scan(subject: Subject, neighbours: Sequence[Subject], rng: Generator) -> Sca
     lean = rng.normal(0, np.radians(4 if rng.random() < 0.15 else 1.2), 2)
     axes = Rotation.from_rotvec([*lean, 0]).as_matrix()
     blockers = (
-        [_park(neighbours[rng.integers(len(neighbours))], box, sensor, rng)]
+        [_park(neighbours[int(rng.integers(len(neighbours)))], box, sensor, rng)]
         if neighbours and rng.random() < 0.3
         else []
     )

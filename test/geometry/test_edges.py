@@ -1,11 +1,10 @@
 """The edge detector finds where a shape was cut."""
 
+import naive
 import numpy as np
 import torch
 
 from spac_core.geometry.edges import angular_gaps, interface_near, interface_on_edges, neighbourhood_radius
-
-import naive
 
 
 def slanted_sheet(columns, rows, row_gap=1.0):

@@ -1,5 +1,6 @@
 """Each kernel against its naive twin, on every device."""
 
+import naive
 import numpy as np
 import pytest
 import torch
@@ -8,8 +9,6 @@ from spac_core.geometry.chamfer import chamfer_l1, chamfer_l2
 from spac_core.geometry.edges import angular_gaps, neighbourhood_radius
 from spac_core.geometry.neighbours import nearest_neighbours, nearest_point
 from spac_core.geometry.sampling import farthest_points, take
-
-import naive
 
 SIZES = [1, 2, 7, 64, 257, 1100]
 

@@ -26,7 +26,7 @@ def _squared_distances(columns: np.ndarray, point: np.ndarray, out: np.ndarray) 
 
 
 @_kernel
-def _first_equal(values: np.ndarray, wanted: int) -> int:
+def _first_equal(values: np.ndarray, wanted: int | np.integer) -> int:
     count, target = np.int32(len(values)), np.int32(wanted)
     first = count
     for i in range(len(values)):
@@ -154,13 +154,13 @@ def gaps(points: np.ndarray, radii: np.ndarray, found: np.ndarray) -> None:
             if _first_equal(distances.view(np.int32), 0) < q:
                 found[b, q] = -1
                 continue
-            n = np.uint64(0)
+            n = 0
             for i in range(count):
-                near[n] = i
-                n += np.uint64(distances[i] <= reach)
+                near[np.uint64(n)] = i
+                n += distances[i] <= reach
             for axis in range(3):
-                for i in range(n):
-                    offsets[axis, i] = columns[axis, near[i]] - columns[axis, q]
+                for j in range(n):
+                    offsets[axis, j] = columns[axis, near[j]] - columns[axis, q]
             xs, ys, zs = offsets[0, :n], offsets[1, :n], offsets[2, :n]
             found[b, q] = min(
                 _widest_gap(xs, ys, angles, first, last),

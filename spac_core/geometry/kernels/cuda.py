@@ -1,6 +1,7 @@
 """CUDA kernels in Triton, with the contracts of those in `cpu`. None stores a distance matrix."""
 
 import math
+from typing import TypeAlias
 
 import triton
 import triton.language as tl
@@ -13,7 +14,7 @@ MAX_POINTS = 16_384
 """All kernels but `nearest` hold one whole cloud in registers."""
 
 _SECTORS, _TAU, _INF = tl.constexpr(cpu.SECTORS), tl.constexpr(math.tau), tl.constexpr(math.inf)
-Block = tl.tensor
+Block: TypeAlias = tl.tensor
 
 
 @triton.jit

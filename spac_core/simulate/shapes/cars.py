@@ -1,5 +1,6 @@
 """Cars, vans and pickups, in the size ranges of those on sale."""
 
+# ruff: noqa: E501 - the table of styles reads best unwrapped
 from typing import NamedTuple
 
 import numpy as np

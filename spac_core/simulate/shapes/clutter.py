@@ -62,7 +62,7 @@ def _facade(rng: Generator) -> Mesh:
     if rng.random() < 0.5:
         pieces.append(cuboid((0, 0, 0), (0.3, u(0.5, 6), height)))
     if rng.random() < 0.4:
-        x, z = u(0, length), rng.choice([0, u(0.5, 2.8)])
+        x, z = u(0, length), float(rng.choice([0, u(0.5, 2.8)]))
         pieces.append(cuboid((x - u(0.5, 2), -u(0.3, 1.5), z), (x + u(0.5, 2), 0, z + u(0.2, 3))))  # a bay or an awning
     return merge(pieces)
 
@@ -126,7 +126,7 @@ def _crate(rng: Generator) -> Mesh:
 def _furniture(rng: Generator) -> Mesh:
     """Benches, tables, shelters and steps."""
     u = rng.uniform
-    length, depth, top = u(1, 4), u(0.4, 1.8), rng.choice([u(0.4, 0.9), u(2, 2.7)])
+    length, depth, top = u(1, 4), u(0.4, 1.8), float(rng.choice([u(0.4, 0.9), u(2, 2.7)]))
     if rng.random() < 0.25:
         return merge(cuboid((0, 0.3 * i, 0), (length, 2.5, 0.17 * (i + 1))) for i in range(rng.integers(2, 8)))
     legs = [cuboid((x, y, 0), (x + 0.07, y + 0.07, top)) for x in (0, length) for y in (0, depth)]

@@ -1,0 +1,61 @@
+"""Boxes, poses and views, as seeded properties."""
+
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.transform import Rotation
+
+from spac_core.geometry.boxes import Box
+from spac_core.geometry.poses import into_pose, out_of_pose
+from spac_core.geometry.view import View, level_frame, spread_indices
+
+
+@pytest.fixture(params=range(10))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def test_a_box_moves_with_its_points(rng):
+    box = Box.from_quaternion(rng.normal(size=3), rng.uniform(1, 4, 3), rng.normal(size=4))
+    turn, shift, points = Rotation.from_quat(rng.normal(size=4)), rng.normal(size=3), rng.normal(size=(200, 3))
+    moved = box.transformed(np.block([[turn.as_matrix(), shift[:, None]], [0, 0, 0, 1]]))
+    np.testing.assert_array_equal(moved.contains(turn.apply(points) + shift), box.contains(points))
+    np.testing.assert_allclose(Rotation.from_quat(box.orientation).apply(box.size / 2) + box.centre, box.corners()[7])
+
+
+def test_a_box_must_be_finite():
+    with pytest.raises(ValueError, match="centre must be finite"):
+        Box.from_yaw((0, np.nan, 0), (1, 1, 1), 0)
+
+
+def test_poses_agree_with_boxes(rng):
+    pose, points = rng.normal(size=7), rng.normal(size=(9, 3))
+    box = Box.from_yaw(pose[:3], pose[3:6], pose[6])
+    batch = torch.tensor(points)[None], torch.tensor(pose)[None]
+    np.testing.assert_allclose(into_pose(*batch)[0], box.to_local(points))
+    np.testing.assert_allclose(out_of_pose(*batch)[0], box.from_local(points))
+
+
+def test_a_view_depends_on_neither_frame_nor_order(rng):
+    crop = rng.normal(size=(300, 3)) + rng.normal(0, 10, 3)
+    turn, shift = Rotation.from_quat(rng.normal(size=4)), rng.normal(0, 1e6, 3)
+    view = View.of(crop, np.zeros(3), np.eye(3), 64)
+    other = View.of(rng.permutation(turn.apply(crop) + shift), shift, level_frame(3 * turn.apply([0, 0, 1])), 64)
+    np.testing.assert_allclose(other.points, view.points, atol=1e-5)
+    np.testing.assert_allclose(other.sensor, view.sensor, atol=1e-5)
+    np.testing.assert_allclose(view.points @ view.rotation.T + view.origin, crop[view.indices], atol=1e-5)
+
+
+def test_a_box_survives_the_view_frame(rng):
+    view = View.of(rng.normal(5, 1, (20, 3)), rng.normal(size=3), np.eye(3), 64)
+    box = Box.from_yaw(rng.normal(size=3), rng.uniform(1, 4, 3), rng.uniform(-3, 3))
+    np.testing.assert_allclose(view.box_at(view.pose_of(box)).corners(), box.corners(), atol=1e-9)
+    assert view.distinct == 20
+
+
+@pytest.mark.parametrize("total", [4097, 8192, 4096 * 64, 500_000])
+def test_spread_indices_reach_every_row_and_column(total):
+    indices = spread_indices(total, 4096)
+    assert 0 <= indices.min() <= total / 4096
+    assert total - 2 * total / 4096 <= indices.max() < total
+    assert len(set(indices % 64)) == 64
