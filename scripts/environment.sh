@@ -37,7 +37,7 @@ install_project() {
     local python=$1/bin/python
     say "Installing the project and its libraries in $1"
     install_cpu_torch "$python"
-    "$python" -m pip install -q -e "${ROOT}[$2]"
+    "$python" -m pip install -q -e "$ROOT${2:+[$2]}"
     "$python" -c 'import open3d' 2>/dev/null || install_system_packages libegl1 libgl1 libgomp1 libusb-1.0-0
     touch "$1/installed"
 }
