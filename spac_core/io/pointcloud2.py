@@ -68,7 +68,7 @@ def _row_step(message: Any, size: int) -> int:
             f"{message.width} x {message.height} points of {message.point_step} bytes need {needed} bytes of data, "
             f"but the message has {size}"
         )
-    if size >= message.height * step + message.point_step:
+    if size >= message.height * max(step, message.row_step) + message.point_step:
         raise ValueError(
             f"the message has {size} bytes of data, more than its {message.width} x {message.height} points of "
             f"{message.point_step} bytes: its width, height or point_step is wrong"

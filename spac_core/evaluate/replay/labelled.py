@@ -81,9 +81,12 @@ def _compare(sighting: Sighting, truth: Box) -> dict[str, float]:
     for prefix, box, heading in (("", whole, sighting.box if sighting.completed else alone), ("crop_", alone, alone)):
         figures[f"{prefix}centre_cm"] = 100 * np.hypot(*(box.centre - truth.centre)[:2])
         figures[f"{prefix}heading_deg"] = np.degrees(np.arcsin(abs(np.sin(heading.yaw - truth.yaw))))
-    figures |= {"completed": sighting.completed, "published_iou": box_iou(sighting.box, truth)}
+    figures["completed"] = sighting.completed
     if sighting.completed:
         figures["backwards"] = np.cos(sighting.box.yaw - truth.yaw) < 0
-    if hint := sighting.source.crop.detection:
+    hint = sighting.source.crop.detection
+    if sighting.completed or hint:
+        figures["published_iou"] = box_iou(sighting.box, truth)
+    if hint:
         figures["detection_iou"] = box_iou(hint.box.transformed(sighting.to_level), truth)
     return {name: float(value) for name, value in figures.items()}

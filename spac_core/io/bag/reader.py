@@ -19,7 +19,8 @@ from spac_core.io.bag.mcap import McapStorage
 from spac_core.io.bag.ros1 import Ros1Storage
 from spac_core.io.bag.sqlite import SqliteStorage
 from spac_core.io.bag.storage import Channel, Record, Storage
-from spac_core.io.bag.types import TRANSFORMS, defined_types, standard_types
+from spac_core.io.bag.types import DETECTIONS, TRANSFORMS, defined_types, make, standard_types
+from spac_core.io.detections import decode_detections, encode_detections
 
 _STORAGES = {b"SQLite format 3": SqliteStorage, b"\x89MCAP": McapStorage, b"#ROSBAG V2.0": Ros1Storage}
 _ZSTD = b"\x28\xb5\x2f\xfd"
@@ -74,8 +75,13 @@ class BagReader:
     def serialised(self, topics: Collection[str]) -> Iterator[tuple[str, str, int, bytes]]:
         """(topic, type, time of recording in nanoseconds, message as ROS 2's CDR)."""
         for channel, time, data in self._records(topics):
-            data = bytes(_types(channel).ros1_to_cdr(data, channel.type)) if channel.ros1 else _expand(data)
-            yield channel.topic, self.topics[channel.topic], time, data
+            kind = self.topics[channel.topic]
+            yield (
+                channel.topic,
+                kind,
+                time,
+                _as_cdr(deserialise(channel, data), kind) if channel.ros1 else _expand(data),
+            )
 
     def _add(self, file: Path) -> None:
         storage = self._open(file)
@@ -124,6 +130,12 @@ def deserialise(channel: Channel, data: bytes) -> Any:
         return _types(channel).deserialize_cdr(_expand(data), channel.type)
     except (SerdeError, TypesysError, zstandard.ZstdError) as error:
         raise ValueError(f"a message is not a sound {channel.type}: {error}") from error
+
+
+def _as_cdr(message: Any, kind: str) -> bytes:
+    if kind == DETECTIONS:  # ROS 1's has other fields
+        message = encode_detections(filter(None, decode_detections(message)), message.header, make)
+    return bytes(standard_types().serialize_cdr(message, kind))
 
 
 def _types(channel: Channel) -> Typestore:

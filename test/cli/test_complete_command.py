@@ -1,0 +1,100 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from spac_core.cli import app
+from spac_core.io.cloud import Cloud
+from spac_core.io.formats import read_cloud, write_cloud
+from spac_core.pipeline import cut_crops
+from spac_core.simulate.drive import simulate_drive
+
+
+def spac(*arguments):
+    return CliRunner().invoke(app, ["complete", *map(str, arguments)], catch_exceptions=False)
+
+
+@pytest.fixture(scope="module")
+def frame():
+    pytest.importorskip("open3d")
+    return next(simulate_drive(1))
+
+
+@pytest.fixture(scope="module")
+def car(frame):
+    cars = [int(label.id) for label in frame.labels if label.label == "vehicle"]
+    rows = max((crop.rows for crop in cut_crops(frame.crops).crops if crop.instance in cars), key=len)
+    return Cloud(frame.crops.points[rows], {"intensity": frame.crops.fields["intensity"][rows]})
+
+
+def test_a_folder_with_a_bad_file_and_two_of_one_stem(tmp_path, car, completer):
+    for name in ("car.pcd", "car.ply"):
+        write_cloud(car, tmp_path / "in" / name)
+    (tmp_path / "in" / "bad [red].pcd").write_text("nonsense")
+    result = spac(tmp_path / "in", "--out", tmp_path / "out", "--format", "pcd", "--preview")
+    assert result.exit_code == 1
+    assert "bad [red].pcd: no PCD header" in result.output
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["car.pcd", "car_2.pcd", "preview.png"]
+    cloud = read_cloud(tmp_path / "out" / "car_2.pcd")
+    assert len(cloud) == len(car) + 2048
+    np.testing.assert_allclose(cloud.points, completer.complete([car.points])[0].points, atol=2e-3)
+    np.testing.assert_array_equal(cloud.fields["intensity"][cloud.fields["observed"] == 1], car.fields["intensity"])
+
+
+def test_map_coordinates_need_the_sensor_from_the_file_or_a_flag(tmp_path, car):
+    origin = np.array([456000.0, 5428000.0, 115.0])
+    for name in ("a.pcd", "a.npy"):
+        write_cloud(Cloud(car.points + origin, viewpoint=origin), tmp_path / name)
+    lost = spac(tmp_path / "a.npy", "--out", tmp_path / "out")
+    assert (lost.exit_code, len(np.load(tmp_path / "out" / "a.npy"))) == (1, len(car))
+    assert "map coordinates" in lost.output
+    assert spac(tmp_path / "a.npy", "--out", tmp_path / "out", "--sensor-origin", *origin).exit_code == 0
+    assert spac(tmp_path / "a.pcd", "--out", tmp_path / "out").exit_code == 0
+    flagged, viewed = (read_cloud(tmp_path / "out" / name).points for name in ("a.npy", "a.pcd"))
+    np.testing.assert_array_equal(flagged, viewed)
+    np.testing.assert_array_equal(viewed[: len(car)], car.points + origin)
+
+
+def test_an_input_is_never_overwritten(tmp_path, car):
+    write_cloud(car, tmp_path / "in" / "car.pcd")
+    (tmp_path / "link").symlink_to(tmp_path / "in")
+    result = spac(tmp_path / "in", "--out", tmp_path / "link")
+    assert (result.exit_code, len(read_cloud(tmp_path / "in" / "car.pcd"))) == (1, len(car))
+    assert "would overwrite" in result.output
+
+
+def test_a_sweep_is_completed_only_when_it_is_called_one(tmp_path, frame):
+    write_cloud(frame.sweep, tmp_path / "sweep.npy")
+    assert "whole sweep" in spac(tmp_path / "sweep.npy", "--out", tmp_path / "out").output
+    result = spac(tmp_path / "sweep.npy", "--out", tmp_path / "out", "--sweep")
+    assert result.exit_code == 0
+    assert " vehicle" in result.output
+
+
+def test_every_way_of_saving_a_car_gives_one_completion(tmp_path, data_dir):
+    assert spac(*(data_dir / "formats").glob("car_*"), "--out", tmp_path, "--format", "pcd").exit_code == 0
+    first, *others = (cloud.points - cloud.viewpoint for cloud in map(read_cloud, tmp_path.iterdir()))
+    assert (len(first), len(others)) == (302 + 2048, 7)
+    for other in others:
+        np.testing.assert_allclose(other, first, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], "numpy"),
+        (["complete", "bad.pcd", "--out", "o"], "scipy"),
+        (["complete", "a.xyz", "--out", "o"], "open3d"),
+    ],
+)
+def test_nothing_slow_is_imported_before_it_is_needed(tmp_path, pytestconfig, arguments, unwanted):
+    (tmp_path / "bad.pcd").write_text("nonsense")
+    (tmp_path / "a.xyz").write_text("1 2 3")
+    arguments = [str(tmp_path / word) if word in ("bad.pcd", "a.xyz", "o") else word for word in arguments]
+    command = [sys.executable, "-X", "importtime", "-m", "spac_core.cli", *arguments]
+    log = subprocess.run(command, capture_output=True, text=True, cwd=pytestconfig.rootpath, check=False).stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "typer" in imported
+    assert unwanted not in imported

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from spac_core import Box, Refusal
+from spac_core.io.cloud import Cloud
+from spac_core.io.detections import Detection
+from spac_core.pipeline import BATCH, complete_frame, cut_crops, cut_sweep
+from spac_core.simulate.drive import simulate_drive
+
+
+@pytest.fixture(scope="module")
+def frame():
+    pytest.importorskip("open3d")
+    return next(simulate_drive(1))
+
+
+def test_each_instance_gets_what_the_completer_gives_and_keeps_its_intensity(completer, frame):
+    crops = frame.crops
+    (answer,) = complete_frame(completer, [cut_crops(crops)])
+    cloud = answer.cloud()
+    assert list(cloud.fields) == ["instance", "observed", "confidence", "intensity"]
+    assert not cloud.fields["observed"].all()
+    for instance in np.unique(crops.fields["instance"]):
+        given, back = crops.fields["instance"] == instance, cloud.fields["instance"] == instance
+        (expected,) = completer.complete([crops.points[given]])
+        np.testing.assert_allclose(cloud.points[back], expected.points, atol=5e-3)
+        np.testing.assert_array_equal(
+            cloud.fields["intensity"][back][expected.observed], crops.fields["intensity"][given]
+        )
+
+
+def test_each_message_gets_its_own_answer(completer, frame):
+    car = frame.crops.points[cut_crops(frame.crops).crops[0].rows]
+    origin = np.array([456000.0, 5428000.0, 100.0])
+    scans = [cut_crops(Cloud(car[:0])), cut_crops(Cloud(car * 1000)), cut_crops(Cloud(car + origin), origin)]
+    empty, millimetres, mapped = complete_frame(completer, scans)
+    assert (len(empty.cloud()), empty.detections()) == (0, [])
+    assert "millimetres" in millimetres.faults()[0]
+    np.testing.assert_array_equal(mapped.cloud().points[: len(car)], car + origin)
+    assert set(mapped.cloud().fields["instance"]) == {0}
+
+
+def test_out_of_time_the_furthest_are_passed_through(completer):
+    blob = np.random.default_rng(0).random((30, 3))
+    distances = np.random.default_rng(1).permutation(BATCH + 8) + 5
+    answers = complete_frame(completer, [cut_crops(Cloud(blob + np.array([x, 0, 0]))) for x in distances], seconds=0)
+    assert [Refusal.OVERLOAD in answer.refusals() for answer in answers] == list(distances >= BATCH + 5)
+    assert all(len(answer.cloud()) >= 30 for answer in answers)
+
+
+def test_detections_give_ids_and_are_not_lost(completer, frame):
+    unseen = Detection(Box(np.array([200.0, 0, 0]), np.ones(3)), "bicycle", 0.4, "far")
+    (answer,) = complete_frame(completer, [cut_sweep(frame.sweep, detections=[None, unseen, *frame.labels])])
+    assert [item.id for item in answer.detections()] == ["far", *(label.id for label in frame.labels)]
+    assert (answer.detections()[0].label, answer.objects[0].crop.instance) == ("bicycle", 1)
+
+
+def test_instances_must_be_whole_and_few():
+    points = np.ones((6000, 3))
+    for instances, cause in ((np.full(6000, 0.5), "whole number"), (np.arange(6000), "at most 5000")):
+        with pytest.raises(ValueError, match=cause):
+            cut_crops(Cloud(points, {"instance": instances}))
+
+
+def test_large_instances_come_back_as_they_were(completer):
+    instances = np.array([0, 2**32 - 1], np.uint32)
+    (answer,) = complete_frame(completer, [cut_crops(Cloud(np.ones((2, 3)), {"id": instances}), instance_field="id")])
+    np.testing.assert_array_equal(answer.cloud().fields["instance"], instances, strict=True)

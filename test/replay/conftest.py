@@ -1,0 +1,31 @@
+import pytest
+
+
+@pytest.fixture(scope="session")
+def drive():
+    """The frames of a short simulated drive."""
+    pytest.importorskip("open3d")
+    from spac_core.simulate.drive import simulate_drive
+
+    return list(simulate_drive(frames=3))
+
+
+@pytest.fixture
+def replay(completer, tmp_path):
+    """Replays a bag, or frames written as one, into tmp_path/out, and returns the metrics."""
+    from spac_core.evaluate.replay.run import Replay
+    from spac_core.evaluate.replay.topics import choose_topics
+    from spac_core.io.bag import BagReader
+    from spac_core.io.bag.drive import write_drive_bag
+    from spac_core.live.settings import NodeSettings
+
+    def run(source, lidar="lidar", up_frame="", **topics):
+        if isinstance(source, list):
+            write_drive_bag(source, tmp_path / "bag", "test", lidar)
+            source = tmp_path / "bag"
+        with BagReader(source) as bag:
+            return Replay(bag, choose_topics(bag, **topics), completer, NodeSettings(up_frame=up_frame)).run(
+                tmp_path / "out"
+            )
+
+    return run

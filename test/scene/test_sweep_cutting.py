@@ -1,0 +1,101 @@
+"""Against simulated sweeps, where the object behind every point is known."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from spac_core import Box
+from spac_core.scene.clusters import cluster
+from spac_core.scene.free_space import FreeSpace
+from spac_core.scene.ground import heights_above_ground
+from spac_core.scene.sweep import Sweep, inside_label
+from spac_core.simulate.drive import simulate_drive
+
+ORIGIN, UP = np.zeros(3), np.array([0.0, 0.0, 1.0])
+
+
+@pytest.fixture(scope="module", params=["32 beams", "64 beams, downward"])
+def frame(request):
+    pytest.importorskip("open3d")
+    return next(simulate_drive(1, seed=1, layout=request.param))
+
+
+def share_whole_and_clean(frame, chosen_for):
+    """Of the near vehicles, those whose chosen points are nearly all of theirs and nearly nothing else."""
+    points, verdicts = frame.sweep.points, []
+    for index, label in enumerate(frame.labels):
+        rows = inside_label(points, label.box)
+        if label.label == "vehicle" and len(rows) >= 100:
+            chosen = chosen_for(index, rows)
+            verdicts.append(
+                np.isin(rows, chosen).mean() > 0.8 and label.box.contains(points[chosen], 0.2).mean() > 0.98
+            )
+    assert len(verdicts) >= 3
+    return np.mean(verdicts)
+
+
+def best_cluster(sweep):
+    clusters = [rows for rows, could_be in sweep.clusters() if could_be]
+    return lambda _, rows: max(clusters, key=lambda found: np.isin(found, rows).sum())
+
+
+@pytest.mark.parametrize("tilt", [0, 10])
+def test_clusters_are_whole_vehicles_even_on_a_hill(frame, tilt):
+    points = Rotation.from_euler("y", tilt, degrees=True).apply(frame.sweep.points.astype(float))
+    assert share_whole_and_clean(frame, best_cluster(Sweep(points, ORIGIN, UP))) >= 0.8
+
+
+def test_the_frame_does_not_matter(frame):
+    turn, origin = Rotation.from_euler("xyz", (2.0, 0.4, 1.0)), np.array([456000.0, 5428000.0, 100.0])
+    sweep = Sweep(turn.apply(frame.sweep.points.astype(float)) + origin, origin, turn.apply(UP))
+    assert share_whole_and_clean(frame, best_cluster(sweep)) >= 0.8
+
+
+@pytest.mark.parametrize("scale", [0.7, 1.3])
+def test_sloppy_boxes_choose_whole_vehicles(frame, scale):
+    rng, boxes = np.random.default_rng(0), []
+    for label in frame.labels:
+        bearing, turn = rng.uniform(0, 2 * np.pi), rng.choice([-0.26, 0.26]) + rng.choice([0, np.pi])
+        centre = label.box.centre + 0.5 * np.array([np.cos(bearing), np.sin(bearing), 0])
+        boxes.append(Box.from_yaw(centre, scale * label.box.size, label.box.yaw + turn))
+    chosen = Sweep(frame.sweep.points, ORIGIN, UP).choose(boxes)
+    assert share_whole_and_clean(frame, lambda index, _: chosen[index]) >= 0.8
+    every = np.concatenate(chosen)
+    assert len(np.unique(every)) == len(every)
+    assert frame.sweep.points[every, 2].min() > -1.8  # the road is at -1.9
+
+
+def test_rolling_ground_with_reflections_below_it():
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(-30, 30, (2, 60_000))
+    heights = np.where((np.abs(x - 9) < 2) & (np.abs(y) < 1), rng.uniform(0.4, 1.5, len(x)), 0)
+    heights[:20] = -2
+    found = heights_above_ground(np.column_stack([x, y, 0.06 * x + 0.5 * np.sin(y / 8) - 3 + heights]))
+    assert np.mean(found[heights == 0] < 0.2) > 0.995
+    assert np.mean(found[heights > 0] > 0.2) > 0.95
+
+
+def test_a_crown_is_not_part_of_the_car_beneath_it():
+    block = np.random.default_rng(0).uniform(0, 1, (2000, 3)) + np.array([10, 0, -1.5])
+    labels = cluster(np.concatenate([block, block + np.array([0, 0, 2.5])]))
+    assert len(set(labels[:2000])) == len(set(labels[2000:])) == 1
+    assert labels[0] != labels[-1]
+
+
+@pytest.mark.parametrize("points", [np.empty((0, 3)), np.ones((1, 3)), np.ones((500, 3)), [[1, 1, 1], [1e38, 0, 0]]])
+def test_degenerate_sweeps_have_no_objects(points):
+    sweep = Sweep(np.array(points, np.float32), ORIGIN, UP)
+    assert sweep.clusters() == []
+    assert [len(rows) for rows in sweep.choose([Box(np.ones(3), np.ones(3))])] == [0]
+
+
+def test_millimetres_are_named(frame):
+    with pytest.raises(ValueError, match="millimetres"):
+        Sweep(frame.sweep.points * 1000, ORIGIN, UP)
+
+
+def test_only_space_before_a_return_is_free():
+    y, z = np.mgrid[-2:2:0.01, -1:1:0.01].reshape(2, -1)
+    rays = FreeSpace(np.column_stack([np.full(len(y), 10), y, z]))
+    before, on, behind, unseen = rays.crossed(np.array([(5, 0, 0), (9.9, 0, 0), (12, 0, 0), (0, 5, 0)]))
+    assert (before, on, behind, unseen) == (True, False, False, False)
