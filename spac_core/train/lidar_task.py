@@ -43,7 +43,8 @@ class LidarObjective(nn.Module):
         with torch.autocast(truth.device.type, enabled=False):
             surface = batch["surface"].float() @ batch["placement"] + truth[some, None, :3]
         joint = joint_loss(prediction, views.points[some], surface)
-        shape = (joint.total / truth[some, 3:6].norm(dim=1).sqrt()).mean()
+        # Chamfer alone hardly minds a few points flung far out; the squared term does.
+        shape = ((joint.total + 0.5 * joint.errors.square().mean(dim=1)) / truth[some, 3:6].norm(dim=1).sqrt()).mean()
         certainty = binary_cross_entropy_with_logits(prediction.certainty, (joint.errors < ON_SURFACE).float())
 
         is_object = last.classes.argmax(dim=1) != LABELS.index(UNKNOWN)

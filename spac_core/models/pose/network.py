@@ -12,7 +12,7 @@ from torch.nn.functional import normalize
 
 from spac_core.geometry.poses import into_pose, out_of_pose
 from spac_core.labels import LABELS
-from spac_core.models.layers import mlp
+from spac_core.models.layers import max_pool, mlp
 from spac_core.settings import Settings
 
 AXES = 6
@@ -76,9 +76,9 @@ class PoseStage(nn.Module):
         inputs = [points, 2 * normalize(points - sensor, dim=-1), coarseness[:, None].expand(-1, points.shape[1], -1)]
 
         local = self.local(torch.cat(inputs, dim=-1))
-        outline = local.amax(dim=1)
-        informed = self.own(local).add_(self.whole(outline)[:, None]).relu_()
-        pooled = torch.cat([outline, informed.mean(dim=1), self.lift(informed).amax(dim=1)], dim=1)
+        outline = max_pool(local, dim=1)
+        informed = (self.own(local) + self.whole(outline)[:, None]).relu_()
+        pooled = torch.cat([outline, informed.mean(dim=1), max_pool(self.lift(informed), dim=1)], dim=1)
         classes, quality, per_axis = self.head(self.norm(pooled)).float().split([len(LABELS), 1, 9 * AXES], dim=1)
         return _decode(classes, quality[:, 0], per_axis.unflatten(1, (AXES, 9)), frame)
 

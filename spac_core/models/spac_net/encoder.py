@@ -10,7 +10,7 @@ from torch import Tensor, cat, nn
 
 from spac_core.geometry.neighbours import nearest_neighbours
 from spac_core.geometry.sampling import farthest_points, take
-from spac_core.models.layers import mlp
+from spac_core.models.layers import max_pool, mlp
 from spac_core.models.spac_net.config import SpacNetConfig
 
 
@@ -25,7 +25,7 @@ class SetAbstraction(nn.Module):
     def forward(self, points: Tensor, features: Tensor, centres: Tensor, near: Tensor) -> Tensor:
         """(B, N, 3), (B, N, C), (B, M, 3) and (B, M, K) indices -> (B, M, outputs)."""
         pairs = take(self.neighbour(cat([features, points], dim=-1)), near)
-        return self.out(pairs.sub_(self.centre(centres)[:, :, None]).relu_()).amax(dim=2)
+        return max_pool(self.out((pairs - self.centre(centres)[:, :, None]).relu_()), dim=2)
 
 
 class PointTransformer(nn.Module):
@@ -42,7 +42,7 @@ class PointTransformer(nn.Module):
         query, key, value = self.project(self.norm(features)).chunk(3, dim=-1)
         offsets = self.offset(points[:, :, None] - take(points, near))
         weights = self.weigh((offsets - take(key, near)).add_(query[:, :, None])).softmax(dim=2, dtype=offsets.dtype)
-        return features + self.out((weights * take(value, near).add_(offsets)).sum(dim=2))
+        return features + self.out((weights * (take(value, near) + offsets)).sum(dim=2))
 
 
 class Encoder(nn.Module):
@@ -76,7 +76,7 @@ class EdgeConv(nn.Module):
 
     def forward(self, own: Tensor, others: Tensor, near: Tensor) -> Tensor:
         """(B, N, C), (B, M, C) and (B, N, K) indices into M -> (B, N, outputs)."""
-        return self.norm(self.own(own) + take(self.other(others), near).amax(dim=2)).relu()
+        return self.norm(self.own(own) + max_pool(take(self.other(others), near), dim=2)).relu()
 
 
 class RelativeFeatures(nn.Module):

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from spac_core.models.layers import mlp
+from spac_core.models.layers import max_pool, mlp
 from spac_core.models.spac_net.config import SpacNetConfig
 
 
@@ -40,7 +40,7 @@ class Folding(nn.Module):
 
     def forward(self, points: Tensor, features: Tensor, per_point: int) -> tuple[Tensor, Tensor]:
         """(B, N, 3) and (B, N, C) -> (B, per_point * N, 3) points, each patch's first point first, and their logits."""
-        whole = self.whole(self.lift(features).amax(dim=1, keepdim=True))
+        whole = self.whole(max_pool(self.lift(features), dim=1, keepdim=True))
         features = self.own(torch.cat([features, points], dim=-1)) + whole
         folded = self.second(features, self.first(features, grid(per_point, points.device))).float().transpose(1, 2)
         return (folded[..., :3] + points[:, None]).flatten(1, 2), folded[..., 3].flatten(1)
