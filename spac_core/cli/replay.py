@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -72,6 +73,7 @@ def replay(
 
 def run_replay(job: Replay, out: Path) -> None:
     """Run with a progress bar, and print the results. Ctrl-C ends it after the frame in hand."""
+    gc.freeze()  # a full collection of all that torch imports takes longer than a frame
     previous = signal.signal(signal.SIGINT, lambda *_: job.interrupt())
     try:
         with progress_bar("Replaying", job.messages) as advance:

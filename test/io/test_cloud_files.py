@@ -34,6 +34,7 @@ SAME = {
     "excel.csv": "\ufeffsep=;\r\nA car;;;\r\nX [m];Y [m];Z [m];\r\n1,5;-2,25;3,125;\r\n;;;\r\n4,5;5,5;-6,75;\r\n",
     "quoted.csv": '"x","y","z"\n"1,5","-2,25","3,125"\n"4,5","5,5","-6,75"\n',
     "pandas.csv": ",label,z,y,x\n0,car,3.125,-2.25,1.5\n1,car,-6.75,5.5,4.5\n2,car,,1,1\n",
+    "empty_column.csv": "x,y,z,note\n1.5,-2.25,3.125,\n4.5,5.5,-6.75,\n",
     "tabs.txt": "# made 2024 01 02\nx\ty\tz\n" + ROWS.replace(" ", "\t"),
     "survey.csv": "id, Northing, Easting, Elevation\n1, -2.25, 1.5, 3.125\n2, 5.5, 4.5, -6.75\n",
 }
@@ -54,6 +55,9 @@ REFUSED = {
     "commas_twice.csv": ("x,y,z\n1,5,2,5,3,5\n", "6 columns"),
     "thousands.csv": ("x;y;z\n456,026.187;1;2\n", "both points and commas"),
     "ragged.xyz": (ROWS + "1 2\n", "'1 2' has 2 values"),
+    "no_z.csv": ("intensity,x,y\n7,1,2\n", "x, y and z once each"),
+    "first_row_spoilt.csv": ("x,y,z\n1,n/a,3\n1,2,3\n", "'1,n/a,3' is not numbers"),
+    "empty_z.csv": ("ring,x,y,z\n7,1,2,\n", "has no values"),
     "words.txt": ("nothing here\n", "three numbers"),
     "utf16.csv": (ROWS.encode("utf-16"), "UTF-8"),
     "cloud.las": ("", "suffix"),

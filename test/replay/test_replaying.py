@@ -93,6 +93,16 @@ def test_one_object_messages_are_one_frame_and_bad_ones_cost_only_themselves(rep
         np.testing.assert_array_equal(cloud.points[: len(crop)], crop.points)
 
 
+def test_wild_points_do_not_end_the_replay(replay, drive):
+    def wild(cloud):
+        points = cloud.points.astype(np.float64)
+        points[::500] = -1e308
+        return replace(cloud, points=points)
+
+    frame = replace(drive[0], crops=wild(drive[0].crops), truth=wild(drive[0].truth))
+    assert replay([frame, drive[1]], crops="/crops")["messages"] == {"answered": 2, "refused": 0}
+
+
 def test_a_cut_off_bag_leaves_results_and_says_so(replay, drive, tmp_path):
     write_drive_bag([replace(drive[0], stamp=(n + 1) * 10**8, truth=None) for n in range(8)], tmp_path / "cut", "test")
     file = tmp_path / "cut" / "cut.db3"

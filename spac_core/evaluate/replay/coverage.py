@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spac_core.evaluate.replay.statistics import Breakdown, EvenSample, Groups, thinned
-from spac_core.evaluate.replay.view import Sighting, tree
+from spac_core.evaluate.replay.view import Sighting, distances
 from spac_core.io.detections import Detection
 
 TOLERANCE = 0.2
@@ -14,7 +14,7 @@ VOXEL = 0.1
 """Metres; one gathered point stands for each, so that near views do not outweigh far ones."""
 TRACK_TIMEOUT = 3 * 10**9
 """Nanoseconds."""
-MAX_SIGHTINGS = 32
+MAX_SIGHTINGS = 16
 """Of one track; a longer track is scored on an even sample."""
 MAX_POINTS = 2048
 QUERIES = 512
@@ -65,8 +65,6 @@ class Coverage:
         # Road users are symmetric, so each gathered point also stands for its mirror image.
         whole = thinned(np.concatenate([track.gathered, track.gathered * (1, -1, 1)]), QUERIES)
         for groups, observed, generated in track.sightings.items if len(whole) else ():
-            seen, made = (
-                tree(part).query(whole, distance_upper_bound=TOLERANCE)[0] < np.inf for part in (observed, generated)
-            )
+            seen, made = (distances(whole, part) < TOLERANCE for part in (observed, generated))
             figures = {"coverage": (seen | made).mean(), "crop_coverage": seen.mean()}
             self._scores.add(groups, figures, track.sightings.stride)

@@ -11,9 +11,9 @@ from spac_core.evaluate.replay.statistics import EvenSample, thinned
 from spac_core.evaluate.replay.view import Sighting, View
 from spac_core.geometry.boxes import Box
 
-EXTREMES, OBJECTS, FRAMES = 10, 60, 12
-OBJECT_POINTS, FRAME_POINTS = 4096, 25_000
-"""Of each kind of point."""
+EXTREMES, OBJECTS, FRAMES = 10, 60, 8
+OBJECT_POINTS, FRAME_POINTS = 2500, 25_000
+"""Of each kind of point. With these limits, a report cannot reach 20 MB."""
 
 _RANKINGS = {"iou": 1, "cd_cm": -1, "in_free_space": -1, "surface_fit_cm": -1}
 """Objects are ranked by the first of these figures that any has; 1 where more is better."""

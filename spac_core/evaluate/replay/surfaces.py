@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from spac_core.evaluate.replay.statistics import Breakdown, groups_of, thinned
-from spac_core.evaluate.replay.view import Sighting, View, tree
+from spac_core.evaluate.replay.view import Sighting, View, distances
 from spac_core.geometry.overlap import tight_box
 from spac_core.io.detections import known_label
 
@@ -34,11 +34,16 @@ class SurfaceScores:
 
 
 def _compare(sighting: Sighting, surface: np.ndarray) -> dict[str, float]:
-    figures, truth = {}, tree(surface)
-    for prefix, points in (("", sighting.points), ("crop_", sighting.observed)):
-        points = thinned(points, MAX_POINTS)
-        to_truth, to_output = truth.query(points)[0], tree(points).query(surface)[0]
-        precision, recall = (to_truth < TOLERANCE).mean(), (to_output < TOLERANCE).mean()
-        figures[f"{prefix}cd_cm"] = float(50 * (to_truth.mean() + to_output.mean()))
-        figures[f"{prefix}f_score"] = float(2 * precision * recall / max(precision + recall, 1e-9))
-    return figures
+    parts = [thinned(part, MAX_POINTS) for part in (sighting.observed, sighting.generated)]
+    seen_to_truth, made_to_truth = (distances(part, surface) for part in parts)
+    truth_to_seen, truth_to_made = (distances(surface, part) for part in parts)
+    whole = _score(np.concatenate([seen_to_truth, made_to_truth]), np.minimum(truth_to_seen, truth_to_made))
+    return whole | {f"crop_{name}": value for name, value in _score(seen_to_truth, truth_to_seen).items()}
+
+
+def _score(to_truth: np.ndarray, from_truth: np.ndarray) -> dict[str, float]:
+    precision, recall = (to_truth < TOLERANCE).mean(), (from_truth < TOLERANCE).mean()
+    return {
+        "cd_cm": float(50 * (to_truth.mean() + from_truth.mean())),
+        "f_score": float(2 * precision * recall / max(precision + recall, 1e-9)),
+    }

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from spac_core.evaluate.replay.statistics import Breakdown, groups_of, thinned
-from spac_core.evaluate.replay.view import Sighting, View, moved
+from spac_core.evaluate.replay.view import Sighting, View, distances, moved
 from spac_core.scene.free_space import FreeSpace
 
-QUERIES = 256
+QUERIES = 128
 """Points of an object over which a mean distance is taken."""
 MAX_TRACK_GAP = 0.75
 """Seconds."""
@@ -27,7 +27,7 @@ class UnlabelledScores:
         completed = [sighting for sighting in view.sightings if sighting.completed and len(sighting.generated)]
         rays = FreeSpace(view.sweep) if completed and view.sweep is not None else None
         for sighting, earlier in zip(completed, self._follow(completed, view), strict=True):
-            fit = sighting.generated_tree.query(thinned(sighting.observed, QUERIES))[0].mean()
+            fit = distances(thinned(sighting.observed, QUERIES), sighting.generated).mean()
             figures = {"fidelity_cm": 100 * sighting.displacement, "surface_fit_cm": 100 * fit}
             if earlier:
                 figures["consistency_cm"] = 50 * (_distance(sighting, earlier) + _distance(earlier, sighting))
@@ -58,4 +58,4 @@ class UnlabelledScores:
 def _distance(first: Sighting, second: Sighting) -> float:
     """Mean metres from one generated shape to another, with their boxes laid on each other."""
     laid = second.box.from_local(first.box.to_local(thinned(first.generated, QUERIES)))
-    return float(second.generated_tree.query(laid)[0].mean())
+    return float(distances(laid, second.generated).mean())

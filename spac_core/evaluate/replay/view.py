@@ -6,20 +6,24 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
+import torch
 
 from spac_core.geometry.boxes import Box
+from spac_core.geometry.chamfer import nearest_distances
 from spac_core.io.detections import Detection
 from spac_core.pipeline import SceneObject
 
 
 def moved(points: np.ndarray, transform: np.ndarray) -> np.ndarray:
-    """(N, 3) points under a (4, 4) transform."""
-    return np.asarray(points @ transform[:3, :3].T + transform[:3, 3])
+    """(N, 3) points under a (4, 4) transform. Wild ones are reined in, so that no score overflows."""
+    return np.asarray(points.clip(-1e9, 1e9) @ transform[:3, :3].T + transform[:3, 3])
 
 
-def tree(points: np.ndarray) -> KDTree:
-    return KDTree(points, balanced_tree=False, compact_nodes=False)
+def distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(Q,) metres from each of (Q, 3) queries to the nearest of (N, 3) points."""
+    if not len(points):
+        return np.full(len(queries), np.inf)
+    return nearest_distances(torch.from_numpy(queries)[None], torch.from_numpy(points)[None])[0].numpy()
 
 
 @dataclass(eq=False)
@@ -50,10 +54,6 @@ class Sighting:
     @property
     def generated(self) -> np.ndarray:
         return self.points[len(self.source.crop.rows) :]
-
-    @cached_property
-    def generated_tree(self) -> KDTree:
-        return tree(self.generated)
 
     @cached_property
     def box(self) -> Box:

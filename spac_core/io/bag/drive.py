@@ -29,6 +29,7 @@ class DriveFrame:
     """(4, 4) base_link in odom."""
     mount: np.ndarray | None = None
     """(4, 4) the LiDAR in base_link."""
+    detections: list[Detection] | None = None
 
 
 def write_drive_bag(
@@ -38,7 +39,7 @@ def write_drive_bag(
     lidar: str = "lidar",
     progress: Callable[[int], None] = lambda _: None,
 ) -> None:
-    """Write /sweep, /crops, /labels, /truth, /tf and /tf_static, as far as the frames have them."""
+    """Write /sweep, /crops, /labels, /detections, /truth, /tf and /tf_static, as far as the frames have them."""
     with BagWriter(path, purpose) as bag:
         for number, frame in enumerate(frames):
             header = make_header(frame.stamp, lidar)
@@ -46,8 +47,9 @@ def write_drive_bag(
                 bag.write_transforms("/tf_static", frame.stamp, [("base_link", lidar, frame.mount)])
             if frame.pose is not None:
                 bag.write_transforms("/tf", frame.stamp, [("odom", "base_link", frame.pose)])
-            if frame.labels is not None:
-                bag.write("/labels", frame.stamp, encode_detections(frame.labels, header, make))
+            for topic, boxes in (("/labels", frame.labels), ("/detections", frame.detections)):
+                if boxes is not None:
+                    bag.write(topic, frame.stamp, encode_detections(boxes, header, make))
             for topic, cloud in (("/sweep", frame.sweep), ("/crops", frame.crops), ("/truth", frame.truth)):
                 if cloud is not None:
                     bag.write(topic, frame.stamp, encode(cloud, header, make))

@@ -134,7 +134,7 @@ def deserialise(channel: Channel, data: bytes) -> Any:
 
 def _as_cdr(message: Any, kind: str) -> bytes:
     if kind == DETECTIONS:  # ROS 1's has other fields
-        message = encode_detections(filter(None, decode_detections(message)), message.header, make)
+        message = encode_detections(list(filter(None, decode_detections(message))), message.header, make)
     return bytes(standard_types().serialize_cdr(message, kind))
 
 
