@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from spac_core.io.cloud import AXES, Cloud
-from spac_core.io.formats.table import default_names, flattened
+from spac_core.io.formats.table import default_names
 
 _MAX_COLUMNS = 64
 
@@ -32,7 +32,7 @@ def read_npy(path: Path) -> Cloud:
 
 def write_npy(cloud: Cloud, file: BinaryIO) -> None:
     """A plain table with a column for each field: float32, unless that would change a value."""
-    table = np.stack(list(flattened(cloud.columns()).values()), axis=1, dtype=np.float64)
+    table = np.column_stack([values.astype(np.float64) for values in cloud.columns().values()])
     with np.errstate(over="ignore"):
         single = table.astype(np.float32)
     np.save(file, single if np.array_equal(single, table, equal_nan=True) else table)
