@@ -49,7 +49,8 @@ def scan(subject: Subject, neighbours: Sequence[Subject], rng: Generator) -> Sca
         else []
     )
 
-    points = np.concatenate([_returns(subject, blockers, lidar, origin, axes, rng) for origin in _origins(sensor, rng)])
+    first, *others = (_returns(subject, blockers, lidar, origin, axes, rng) for origin in _origins(sensor, rng))
+    points = np.concatenate([first, *(other + rng.normal(0, (0.05, 0.03, 0.02)) for other in others)])  # misaligned
     points = points[_segmented(points, subject.shape, rng)]
     if len(points) > 3:
         points = _with_strays(points[_unhidden(points, sensor, rng)], sensor, rng)
@@ -70,11 +71,12 @@ def _viewpoint(shape: Shape, rng: Generator) -> np.ndarray:
 def _origins(sensor: np.ndarray, rng: Generator) -> list[np.ndarray]:
     """Most crops come from one sweep; some merge several sensors, or several moments."""
     draw = rng.random()
-    if draw < 0.9:
+    if draw < 0.86:
         return [sensor]
-    if draw < 0.96:
+    if draw < 0.9:
         return [sensor, np.maximum(sensor + rng.normal(0, (0.8, 0.8, 0.5)), (-np.inf, -np.inf, 0.3))]
-    return [sensor, *(yaw_rotation(turn) @ sensor for turn in rng.normal(0, rng.choice([0.3, 2.0]), 2))]
+    turns = rng.normal(0, rng.choice([0.1, 0.5, 2.0]), 2)
+    return [sensor, *(yaw_rotation(turn) @ sensor * (*[rng.uniform(1, 1.6)] * 2, 1) for turn in turns)]
 
 
 def _park(neighbour: Subject, box: Box, sensor: np.ndarray, rng: Generator) -> tuple[Subject, Box]:
