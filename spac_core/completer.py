@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 from spac_core.completion import Completion, CropWarning, Refusal
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.view import View, level_frame
-from spac_core.inference import Finding, LidarInference, choose_device
+from spac_core.inference import Finding, Inference, Prior, load_inference
 from spac_core.limits import DEFAULT_POINTS, MAX_GENERATED_POINTS
-from spac_core.models.weights import load_weights
 from spac_core.screening import RefusedError, finite_points, require_points, usable_rows
 
 
@@ -33,13 +33,13 @@ class _Candidate:
 class Completer:
     """Completes crops of single objects. One thread at a time may use it."""
 
-    def __init__(self, inference: LidarInference) -> None:
+    def __init__(self, inference: Inference) -> None:
         self._inference = inference
 
     @classmethod
     def load(cls, weights: str | Path | None = None, device: str | torch.device | None = None) -> Completer:
         """Load a weights file, by default the shipped one, onto a device, by default CUDA where there is one."""
-        return cls(LidarInference(load_weights(weights or "lidar"), choose_device(device)))
+        return cls(load_inference(weights or "lidar", device))
 
     @property
     def device(self) -> torch.device:
@@ -86,26 +86,37 @@ class Completer:
                 if warn and error.refusal is Refusal.IMPLAUSIBLE:
                     warnings.warn(f"crop {index} was not completed: {error}", CropWarning, stacklevel=2)
 
-        findings = self._inference([c.view for c in candidates], [boxes[c.index] for c in candidates], points)
+        priors = [None if box is None else Prior(box) for box in boxes]
+        findings = self._inference([c.view for c in candidates], [priors[c.index] for c in candidates], points)
         for candidate, finding in zip(candidates, findings, strict=True):
-            results[candidate.index] = _join(clouds[candidate.index], candidate, finding)
+            results[candidate.index] = _join(clouds[candidate.index], candidate, finding, boxes[candidate.index])
         return [results[index] for index in range(len(clouds))]
 
 
-def _join(cloud: np.ndarray, candidate: _Candidate, finding: Finding | None) -> Completion:
+def _join(cloud: np.ndarray, candidate: _Candidate, finding: Finding | None, box: Box | None) -> Completion:
     if finding is None:
-        return Completion.passed_through(cloud.copy(), Refusal.NOT_RECOGNISED, "the crop does not look like a vehicle")
+        return Completion.passed_through(cloud.copy(), Refusal.NOT_RECOGNISED, "the model does not know such a shape")
     points = np.concatenate([cloud, finding.points.astype(cloud.dtype)])
     observed, interface = np.arange(len(points)) < len(cloud), np.zeros(len(points), dtype=bool)
     interface[candidate.rows[finding.interface]] = True
     confidences = np.concatenate([np.ones(len(cloud), dtype=np.float32), finding.point_confidence])
-    return Completion(points, observed, interface, confidences, finding.label, finding.box, finding.confidence)
+    box, part = box or finding.box, _parts(cloud, candidate, finding)
+    return Completion(points, observed, interface, confidences, finding.label, box, finding.confidence, part=part)
+
+
+def _parts(cloud: np.ndarray, candidate: _Candidate, finding: Finding) -> np.ndarray | None:
+    """An observed point has the part of the nearest point that the model saw."""
+    if finding.parts is None:
+        return None
+    seen, generated = np.split(finding.parts.astype(np.uint8), [len(finding.parts) - len(finding.points)])
+    nearest = KDTree(cloud[candidate.rows[candidate.view.indices[: len(seen)]]]).query(cloud.clip(-1e30, 1e30))[1]
+    return np.concatenate([seen[nearest], generated])
 
 
 def _per_crop(name: str, value: ArrayLike, count: int) -> np.ndarray:
     vectors = np.asarray(value, dtype=np.float64)
     if vectors.shape not in ((3,), (count, 3)) or not np.isfinite(vectors).all():
-        raise ValueError(f"{name} must be three finite numbers, or three for each of the {count} crops, not {value}")
+        raise ValueError(f"{name} must be three finite numbers, or three for each of the {count} crops, not {value!r}")
     return np.broadcast_to(vectors, (count, 3))
 
 

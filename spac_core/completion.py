@@ -45,6 +45,8 @@ class Completion:
     refusal: Refusal | None = None
     message: str = ""
     """The refusal in words, with its likely cause."""
+    part: np.ndarray | None = None
+    """(M,) each point's part, if the model tells parts apart and the crop was completed."""
 
     @classmethod
     def passed_through(cls, points: np.ndarray, refusal: Refusal, message: str) -> Completion:

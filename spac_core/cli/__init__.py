@@ -5,6 +5,7 @@ import typer
 from spac_core.cli.complete import complete
 from spac_core.cli.convert_kitti import convert_kitti
 from spac_core.cli.demo import demo
+from spac_core.cli.evaluate import evaluate
 from spac_core.cli.replay import replay
 from spac_core.cli.train import train
 
@@ -20,6 +21,7 @@ app.command()(complete)
 app.command()(replay)
 app.command()(convert_kitti)
 app.command()(train)
+app.command()(evaluate)
 
 
 def main() -> None:

@@ -1,25 +1,55 @@
 """`spac train`."""
 
-import sys
+import json
+import logging
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from spac_core.cli.common import exit_on_error, say
+
+Config = Annotated[
+    str,
+    typer.Option(
+        help="lidar, pcn, pcn-cars, kitti, shapenet55, shapenet34, shapenet34-unseen, shapenetpart, "
+        "shapenetpart-small, folder, or a YAML file."
+    ),
+]
+Overrides = Annotated[list[str] | None, typer.Argument(help="Settings to change, such as model.shape.ssp_stages=2.")]
+
 
 def train(
-    config: Annotated[str, typer.Option(help="A shipped config's name, or a YAML file.")],
+    config: Config,
     out: Annotated[Path, typer.Option(help="The run's folder. A run that is already there is resumed.")],
-    data: Annotated[Path | None, typer.Option(help="Where simulated scans are cached; by default OUT/data.")] = None,
-    overrides: Annotated[list[str] | None, typer.Argument(help="Settings to change, such as steps=500.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="The data set's folder. For lidar, where to keep simulated scans (OUT/data).")
+    ] = None,
+    weights: Annotated[str | None, typer.Option(help="A weights file to fine-tune, or lidar for the shipped.")] = None,
+    overrides: Overrides = None,
 ) -> None:
-    """Train a model."""
-    from spac_core.train.config import load_config
-    from spac_core.train.run import run
+    """Train a model. To use many GPUs or machines, start `-m spac_core.train` with torchrun."""
+    from spac_core.train.config_file import load_config
 
-    try:
-        weights = run(load_config(config, overrides or []), out, data, progress=sys.stdout.isatty())
-    except (OSError, ValueError, ImportError) as error:
-        typer.echo(f"error: {error}", err=True)
-        raise typer.Exit(1) from error
-    typer.echo(f"Weights: {weights}")
+    show_progress()
+    with exit_on_error():
+        initial = [f"initial_weights={json.dumps(weights, ensure_ascii=False)}"] if weights else []
+        settings = load_config(config, [*(overrides or []), *initial])
+        from spac_core.train.run import run
+
+        best = run(settings, out, data)
+    if _is_first_process():
+        say(f"Weights: {best}")
+
+
+def show_progress() -> None:
+    """Send the library's log lines to standard error."""
+    from spac_core.progress import log
+
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO if _is_first_process() else logging.ERROR)
+
+
+def _is_first_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"

@@ -24,6 +24,7 @@ class Health:
         self._latencies: deque[tuple[float, float]] = deque(maxlen=10_000)
         self._problems: dict[str, tuple[float, str]] = {}
         self._standing: list[str] = []
+        self._mentioned: deque[str] = deque(maxlen=32)
         self._warned: dict[str, float] = {}
         self._last_reason = ""
 
@@ -46,6 +47,12 @@ class Health:
                 return
             self._warned[kind] = now
         self._warn(reason)
+
+    def mention(self, remark: str) -> None:
+        """Warn, once, of something that is no fault."""
+        if remark not in self._mentioned:
+            self._mentioned.append(remark)
+            self._warn(remark[:_MAX_REASON])
 
     def set_standing(self, faults: list[str]) -> None:
         """Replace the problems that last until someone mends them. Each is warned of once, when it appears."""

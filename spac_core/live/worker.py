@@ -157,6 +157,8 @@ class Worker:
     def _locate(self, frame: Frame, settings: NodeSettings) -> None:
         name, lookup = frame.header.frame_id, partial(self._tree.matrix, nanoseconds=nanoseconds(frame.header.stamp))
         frame.viewpoint = find_viewpoint(name, lookup, self._tree.parents, settings.sensor_frame, settings.up_frame)
+        if frame.viewpoint.assumption:
+            self._health.mention(frame.viewpoint.assumption)
         if frame.detections:
             move = find_transform(name, frame.detections_frame or name, lookup)
             frame.detections = [hint and replace(hint, box=hint.box.transformed(move)) for hint in frame.detections]

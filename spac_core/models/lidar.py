@@ -9,27 +9,40 @@ from torch.nn.functional import normalize
 from spac_core.geometry.poses import into_pose, out_of_pose
 from spac_core.labels import ROAD_USERS
 from spac_core.models.pose import PoseConfig, PoseNet, Views
+from spac_core.models.shaper import Shapes
 from spac_core.models.spac_net import Prediction, SpacNet, SpacNetConfig
 from spac_core.settings import Settings
 
 ON_SURFACE = 0.1
 """A generated point's confidence is the chance that it lies within this many metres of the true surface."""
+_BEYOND_BOX = 0.02
 
 
 class LidarModelConfig(Settings):
     kind: Literal["lidar"] = "lidar"
     pose: PoseConfig
     shape: SpacNetConfig
+    mirror: bool = True
+    """Generate half the points, and add their mirror image from left to right."""
 
 
 class LidarModel(nn.Module):
+    completes = ROAD_USERS
+
     def __init__(self, config: LidarModelConfig) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.input_points = config, config.shape.input_points
         self.pose = PoseNet(config.pose)
         self.shape = SpacNet(config.shape, context_width=len(ROAD_USERS) + 7)
 
-    def generate(
+    def generate(self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
+        prediction, interface = self.predict(views, pose, classes, quality, points)
+        # A point that strays from its box would swell the object for whoever fits a box to it.
+        reach = pose[:, None, 3:6] / 2 + _BEYOND_BOX
+        generated = out_of_pose(into_pose(prediction.generated, pose).clamp(-reach, reach), pose)
+        return Shapes(generated, prediction.certainty.sigmoid(), interface)
+
+    def predict(
         self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int | None = None
     ) -> tuple[Prediction, Tensor]:
         """Complete views in their (B, 7) poses, given (B, len(LABELS)) class logits and the poses' (B,) expected IoU.
@@ -42,5 +55,17 @@ class LidarModel(nn.Module):
         kinds = classes[:, : len(ROAD_USERS)].softmax(dim=1)
         context = torch.cat([kinds, half[:, 0].log(), sensor, 4 * quality[:, None] - 3], dim=1)
         # Every box becomes the same cube, so that one shape serves many sizes.
-        coarse, generated, certainty = self.shape(local / half, interface, points, context, spread=True)
+        sizes, mirror = self.config.shape, self.config.mirror
+        points = sizes.interface_points * sizes.points_per_fold if points is None else points
+        wanted = -(-points // 2) if mirror else points
+        coarse, generated, certainty = self.shape(local / half, interface, wanted, context, spread=True)
+        if mirror:
+            coarse, generated = _with_mirror_image(coarse), _with_mirror_image(generated)[:, :points]
+            certainty = torch.stack([certainty, certainty], dim=2).flatten(1)[:, :points]
         return Prediction(out_of_pose(coarse * half, pose), out_of_pose(generated * half, pose), certainty), interface
+
+
+def _with_mirror_image(points: Tensor) -> Tensor:
+    """(B, N, 3) -> (B, 2N, 3), each point followed by its image in the plane y = 0."""
+    x, y, z = points.unbind(dim=-1)
+    return torch.stack([x, y, z, x, -y, z], dim=-1).flatten(1).unflatten(1, (-1, 3))

@@ -30,6 +30,8 @@ class Viewpoint:
     """(3,) the sensor's position, in metres."""
     up: np.ndarray
     """(3,) a unit vector."""
+    assumption: str = ""
+    """What had to be assumed for want of tf, in words for the user."""
 
 
 def find_viewpoint(
@@ -40,13 +42,15 @@ def find_viewpoint(
     `sensor_frame` and `up_frame` are inferred from the tree when they are empty. A sensor's own frame needs no tf.
     """
     frame = frame.lstrip("/")
-    sensor_frame = sensor_frame.lstrip("/") or _infer_sensor_frame(frame, parents)
-    up_frame = up_frame.lstrip("/") or _infer_up_frame(frame, parents)
-    up = (0.0, -1.0, 0.0) if _OPTICAL.search(up_frame) else (0.0, 0.0, 1.0)
-    return Viewpoint(
-        origin=find_transform(frame, sensor_frame, lookup)[:3, 3],
-        up=find_transform(frame, up_frame, lookup)[:3, :3] @ up,
-    )
+    sensor = sensor_frame or _infer_sensor_frame(frame, parents)
+    level = up_frame or _infer_up_frame(frame, parents)
+    up, assumption = (0.0, 0.0, 1.0), ""
+    if not sensor_frame and _BODY.search(sensor):
+        assumption = f"the sensor of clouds in {frame!r} is taken to be at {sensor!r}: set sensor_frame to place it"
+    if _OPTICAL.search(level):
+        up, assumption = (0.0, -1.0, 0.0), f"{level!r} is taken to be a level camera, with y down: tf can say otherwise"
+    origin = find_transform(frame, sensor, lookup)[:3, 3]
+    return Viewpoint(origin, find_transform(frame, level, lookup)[:3, :3] @ up, assumption)
 
 
 def find_transform(target: str, source: str, lookup: Lookup) -> np.ndarray:

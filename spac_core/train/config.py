@@ -1,51 +1,74 @@
-"""What a training run is made from: a YAML file, with overrides."""
+"""The settings of a training run."""
 
-from collections.abc import Sequence
+import math
 from pathlib import Path
 from typing import Literal
 
-import yaml
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from spac_core.data.shapes.config import ShapeDataConfig
 from spac_core.models.lidar import LidarModelConfig
+from spac_core.models.shape import ShapeModelConfig
 from spac_core.settings import Settings
 from spac_core.train.lidar_task import LidarDataConfig
 
-CONFIGS = Path(__file__).parent / "configs"
 
-
-class TrainConfig(Settings):
+class _Training(Settings):
     format_version: Literal[1] = 1
-    model: LidarModelConfig
-    data: LidarDataConfig
-    seed: NonNegativeInt = 0
-    steps: PositiveInt
+    seed: int = Field(0, ge=0, lt=2**32)
+    initial_weights: Path | None = None
+    """Fine-tune these."""
     batch_size: PositiveInt
+    """Over all processes together."""
     learning_rate: PositiveFloat
     warmup_steps: NonNegativeInt = 0
     weight_decay: NonNegativeFloat = 0.0
+    betas: tuple[NonNegativeFloat, NonNegativeFloat] = (0.9, 0.98)
+    max_gradient_norm: PositiveFloat | None = 2.0
+    precision: Literal["auto", "32-true", "bf16-mixed", "16-mixed"] = "auto"
+    """auto is bf16-mixed on a GPU that has it, and otherwise 32-true."""
     cuda_graph: bool = False
-    """On a GPU, replay each step's forward and backward pass as a CUDA graph."""
+    """On a single GPU, replay each step's forward and backward pass as a CUDA graph."""
+    workers: NonNegativeInt | None = None
+    """Processes that load batches; by default up to 8 for each GPU, and none on the CPU."""
     validate_every: PositiveInt = 1000
     """Steps between validations; each also writes a checkpoint."""
+
+
+class LidarTraining(_Training):
+    model: LidarModelConfig
+    data: LidarDataConfig
+    steps: PositiveInt
     validation_batches: PositiveInt = 8
 
 
-def load_config(name: str, overrides: Sequence[str] = ()) -> TrainConfig:
-    """Read a shipped config by name, or a YAML file, and apply overrides such as `data.scans.shards=8`."""
-    shipped = {path.stem: path for path in sorted(CONFIGS.glob("*.yaml"))}
-    path = shipped.get(name, Path(name))
-    if not path.is_file():
-        raise FileNotFoundError(f"no config {name!r}: give a YAML file, or one of: {', '.join(shipped)}")
-    try:
-        values = yaml.safe_load(path.read_bytes())
-        for override in overrides:
-            key, value = override.split("=", 1)
-            *sections, field = key.split(".")
-            section = values
-            for part in sections:
-                section = section.setdefault(part, {})
-            section[field] = yaml.safe_load(value)
-        return TrainConfig.model_validate(values)
-    except (yaml.YAMLError, ValidationError) as error:
-        raise ValueError(f"config {name}: {error}") from error
+class Decay(Settings):
+    """The learning rate falls by `factor` in so many `epochs`, down to `floor` times its start."""
+
+    factor: float = Field(0.9, gt=0, le=1)
+    epochs: PositiveInt = 21
+    floor: float = Field(0.02, ge=0, le=1)
+
+    def share(self, epoch: int) -> float:
+        return max(math.pow(self.factor, epoch / self.epochs), self.floor)
+
+
+class ShapeTraining(_Training):
+    model: ShapeModelConfig = ShapeModelConfig()
+    data: ShapeDataConfig
+    epochs: PositiveInt = 300
+    steps: PositiveInt | None = None
+    """Replaces `epochs`."""
+    decay: Decay | None = Decay()
+    """None is a half cosine over the whole run."""
+    choose_by: Literal["cd_l1", "cd_l2"] = "cd_l1"
+    """The validation figure that picks the weights."""
+
+    @model_validator(mode="after")
+    def _stored_shapes_keep_their_scale(self) -> "ShapeTraining":
+        if self.data.partial == "stored" and self.model.frame.scale != "box":
+            raise ValueError("PCN's stored clouds are scaled by their box: set model.frame.scale=box")
+        return self
+
+
+TrainConfig = LidarTraining | ShapeTraining

@@ -39,7 +39,7 @@ class LidarObjective(nn.Module):
         given = torch.arange(some.stop, device=truth.device) % _TRUE_BOX_EVERY == _TRUE_BOX_EVERY - 1
         frame = torch.where(given[:, None], truth[some], last.pose[some])
         quality = torch.where(given, 1.0, last.quality[some].detach().sigmoid())
-        prediction, _ = self.model.generate(views.select(some), frame, last.classes[some].detach(), quality)
+        prediction, _ = self.model.predict(views.select(some), frame, last.classes[some].detach(), quality)
         with torch.autocast(truth.device.type, enabled=False):
             surface = batch["surface"].float() @ batch["placement"] + truth[some, None, :3]
         joint = joint_loss(prediction, views.points[some], surface)

@@ -1,76 +1,119 @@
 """One training run and the folder that holds it."""
 
-import json
+import logging
+import os
+import pickle
+import warnings
 from pathlib import Path
-from typing import Any
 
 import lightning
 import torch
 import yaml
+from lightning.pytorch.callbacks import LearningRateMonitor
 from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 
 from spac_core.files import atomic_path
-from spac_core.models.weights import save_weights
-from spac_core.train.config import TrainConfig, load_config
+from spac_core.models.weights import Model, load_weights
+from spac_core.progress import log
+from spac_core.train.config import LidarTraining, TrainConfig
+from spac_core.train.config_file import load_config
 from spac_core.train.engine import Engine
+from spac_core.train.scan_task import ScanTask
+from spac_core.train.shape_task import ShapeTask
+from spac_core.train.task import Task
+from spac_core.train.validation import CHECKPOINT, WEIGHTS, Validation
+
+# These change how fast a run goes, so they may differ when it is resumed.
+_FREE_SETTINGS = {"workers", "cuda_graph"}
 
 
-class _KeepResults(lightning.Callback):
-    """After each validation: the weights if they are the best so far, the figures, and a checkpoint to resume from."""
+def run(config: TrainConfig, out: Path, data: Path | None = None) -> Path:
+    """Train, or resume the run in `out`, and return the path of its best weights. Under torchrun this uses DDP."""
+    processes = int(os.environ.get("WORLD_SIZE", "1"))
+    if config.batch_size % processes:
+        raise ValueError(f"batch_size {config.batch_size} must be a multiple of the {processes} processes")
+    resumed = _holds_run(out, config)
+    initial = None if resumed or config.initial_weights is None else load_weights(config.initial_weights)
+    torch.manual_seed(config.seed)
+    task = _task(config, data, out)
+    if initial is not None:
+        _start_from(initial, task.model)
+    with atomic_path(out / "config.yaml") as temporary:
+        temporary.write_text(yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False))
 
-    def __init__(self, out: Path) -> None:
-        self.out = out
-        self.history: list[dict[str, float]] = []
-
-    def on_validation_end(self, trainer: lightning.Trainer, engine: Any) -> None:
-        figures = {
-            name[4:]: float(value) for name, value in trainer.callback_metrics.items() if name.startswith("val/")
-        }
-        if figures["loss"] < min((row["loss"] for row in self.history), default=float("inf")):
-            save_weights(engine.objective.model, self.out / "weights.safetensors")
-        self.history.append({"step": trainer.global_step} | figures)
-        engine.print(", ".join(f"{name} {value:g}" for name, value in self.history[-1].items()))
-        with atomic_path(self.out / "validation.json") as temporary:
-            temporary.write_text(json.dumps(self.history, indent=1))
-        with atomic_path(self.out / "last.ckpt") as temporary:
-            trainer.save_checkpoint(temporary, weights_only=False)
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"history": self.history}
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.history = state_dict["history"]
+    with warnings.catch_warnings():
+        # Lightning's advice on loaders does not hold for batches that are numbered by step.
+        warnings.filterwarnings("ignore", module="lightning")
+        trainer = _trainer(config, task, out, processes)
+        trainer.fit(Engine(config, task), ckpt_path=out / CHECKPOINT if resumed else None, weights_only=True)
+    return out / WEIGHTS
 
 
-def run(config: TrainConfig, out: Path, data: Path | None = None, progress: bool = True) -> Path:
-    """Train, or resume the run in `out`, and return the path of its best weights."""
-    _claim(out, config)
-    lightning.seed_everything(config.seed, verbose=False)
-    trainer = lightning.Trainer(
-        devices=1,
-        precision="bf16-mixed" if torch.cuda.is_available() and torch.cuda.is_bf16_supported() else "32-true",
-        max_steps=config.steps,
-        val_check_interval=min(config.validate_every, config.steps),
-        num_sanity_val_steps=0,
-        logger=TensorBoardLogger(out, name="", version="tensorboard"),
-        callbacks=[_KeepResults(out)],
-        enable_checkpointing=False,
-        enable_model_summary=False,
-        enable_progress_bar=progress,
-    )
-    checkpoint = out / "last.ckpt"
-    trainer.fit(
-        Engine(config, data or out / "data"), ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True
-    )
-    return out / "weights.safetensors"
-
-
-def _claim(out: Path, config: TrainConfig) -> None:
-    """Store the config, unless the folder holds a different run."""
-    stored = out / "config.yaml"
-    if stored.exists() and load_config(str(stored)) != config:
+def _holds_run(out: Path, config: TrainConfig) -> bool:
+    """Whether there is a run to resume. Refuses to write over any other."""
+    stored, checkpoint = out / "config.yaml", out / CHECKPOINT
+    if not checkpoint.exists():
+        if (out / WEIGHTS).exists() and not _same(stored, config):
+            raise FileExistsError(f"{out} holds the weights of another run: choose a new --out")
+        return False
+    if not _same(stored, config):
         raise ValueError(
             f"{out} holds a run with another config: resume it with --config {stored}, or choose a new --out"
         )
-    with atomic_path(stored) as temporary:
-        temporary.write_text(yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False))
+    try:
+        torch.load(checkpoint, "cpu", weights_only=True, mmap=True)
+    except (RuntimeError, OSError, pickle.UnpicklingError) as error:
+        raise ValueError(
+            f"{checkpoint} is damaged: fine-tune {out / WEIGHTS} with --weights, in a new --out"
+        ) from error
+    return True
+
+
+def _same(stored: Path, config: TrainConfig) -> bool:
+    wanted = config.model_dump(exclude=_FREE_SETTINGS)
+    return stored.exists() and load_config(stored).model_dump(exclude=_FREE_SETTINGS) == wanted
+
+
+def _task(config: TrainConfig, data: Path | None, out: Path) -> Task:
+    if isinstance(config, LidarTraining):
+        return ScanTask(config, data or out / "data")
+    if data is None:
+        raise ValueError(f"give the folder of a data set in the {config.data.layout} layout as --data")
+    if config.data.test == "kitti" and config.initial_weights is None:
+        log.warning("The paper fine-tunes PCN weights for KITTI; without --weights this run starts from scratch")
+    return ShapeTask(config, data)
+
+
+def _start_from(initial: Model, model: Model) -> None:
+    sizes = [{name: value.shape for name, value in each.state_dict().items()} for each in (initial, model)]
+    if unlike := set(sizes[0].items()) ^ set(sizes[1].items()):
+        raise ValueError(
+            f"the initial weights are of another model ({min(unlike)[0]} differs): "
+            "give the model settings in the config.yaml of their run"
+        )
+    model.load_state_dict(initial.state_dict())
+
+
+def _trainer(config: TrainConfig, task: Task, out: Path, processes: int) -> lightning.Trainer:
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)  # below this are its advertisements
+    on_gpu, local = torch.cuda.is_available(), int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    has_bf16 = on_gpu and torch.cuda.get_device_capability()[0] >= 8
+    curves = TensorBoardLogger(out, name="", version="tensorboard", default_hp_metric=False)
+    return lightning.Trainer(
+        accelerator="cuda" if on_gpu else "cpu",
+        devices=local,
+        num_nodes=processes // local,
+        strategy="ddp" if processes > 1 else "auto",
+        # Left to guess, Lightning starts MPI wherever mpi4py is installed, and reads SLURM's variables.
+        plugins=[TorchElasticEnvironment() if processes > 1 else LightningEnvironment()],
+        use_distributed_sampler=False,
+        precision=config.precision if config.precision != "auto" else "bf16-mixed" if has_bf16 else "32-true",
+        max_steps=task.steps,
+        logger=curves,
+        callbacks=[Validation(config, task, out, curves), LearningRateMonitor("step")],
+        enable_checkpointing=False,
+        enable_model_summary=False,
+        enable_progress_bar=False,
+    )

@@ -52,11 +52,12 @@ def test_the_same_car_comes_back_in_every_frame_with_defaults(peer, cars, comple
     assert_same_object(moved(xyz(completed[0]), np.linalg.inv(into_frame)), completer.complete(cars[:1])[0].points)
 
 
-def test_an_optical_frame_needs_no_tf(peer, cars, completer):
+def test_an_optical_frame_without_tf_is_taken_to_be_level_and_the_log_says_so(peer, node, cars, completer):
     completed, optical = peer.listen("completed"), pose((0, 0, 0), (-90, 0, -90))
     peer.publisher("crops").publish(cloud(moved(cars[0], optical.T), header("lone_optical_frame")))
     peer.wait(lambda: completed)
     assert_same_object(moved(xyz(completed[0]), optical), completer.complete(cars[:1])[0].points)
+    peer.wait(lambda: "'lone_optical_frame' is taken to be a level camera" in node.log())
 
 
 @pytest.mark.parametrize("use_sim_time", [False, True])

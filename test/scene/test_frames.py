@@ -79,5 +79,10 @@ def test_named_frames_win_and_a_missing_one_is_named():
         viewpoint("map", ROBOT, sensor_frame="typo")
 
 
+@pytest.mark.parametrize(("frame", "assumed"), [("velodyne", False), ("base_link", True), ("left_optical", True)])
+def test_assumptions_name_their_frame(frame, assumed):
+    assert (frame in find_viewpoint(frame, None, {}).assumption) == assumed
+
+
 def test_a_loop_in_the_tree_ends():
     assert viewpoint("a", {"a": ("b", pose()), "b": ("a", pose())}) == [0, 0, 0, 0, 0, 1]

@@ -3,39 +3,36 @@
 import torch
 from torch import Tensor, nn
 
-from spac_core.models.layers import mlp
+from spac_core.models.layers import max_pool, mlp
 from spac_core.models.spac_net.config import SpacNetConfig
 
 
 class PooledDisplacement(nn.Module):
     """As published: one pooled feature is reshaped into all the displacements."""
 
-    def __init__(self, config: SpacNetConfig) -> None:
+    def __init__(self, config: SpacNetConfig, inputs: int) -> None:
         super().__init__()
-        self.lift = mlp(config.edge_widths[-1], config.global_width, config.global_width)
-        self.displace = nn.Linear(config.global_width, 3 * config.interface_points)
+        self.lift = mlp(inputs, config.global_width, config.global_width)
+        self.displace = mlp(config.global_width, config.global_width, 3 * config.interface_points)
 
     def forward(self, interface: Tensor, relative: Tensor) -> Tensor:
         """(B, N_T, 3) and F_PT (B, N_T, C) -> (B, N_T, 3)."""
-        return interface + self.displace(self.lift(relative).amax(dim=1)).view_as(interface)
+        return interface + self.displace(max_pool(self.lift(relative), dim=1)).view_as(interface)
 
 
 class PointDisplacement(nn.Module):
     """Each point's displacement also reads its own feature, and a learned code that parts repeated points."""
 
-    def __init__(self, config: SpacNetConfig) -> None:
+    def __init__(self, config: SpacNetConfig, inputs: int) -> None:
         super().__init__()
-        self.lift = nn.Linear(config.edge_widths[-1], config.global_width)
-        self.whole, self.own = (
-            nn.Linear(config.global_width, config.width),
-            nn.Linear(config.edge_widths[-1] + 3, config.width),
-        )
+        self.lift = nn.Linear(inputs, config.global_width)
+        self.whole, self.own = nn.Linear(config.global_width, config.width), nn.Linear(inputs + 3, config.width)
         self.codes = nn.Parameter(0.5 * torch.randn(config.interface_points, config.width))
         self.displace = nn.Linear(config.width, 3)
 
     def forward(self, interface: Tensor, relative: Tensor) -> Tensor:
         """(B, N_T, 3) and F_PT (B, N_T, C) -> (B, N_T, 3)."""
-        whole = self.whole(self.lift(relative).amax(dim=1, keepdim=True))
+        whole = self.whole(max_pool(self.lift(relative), dim=1, keepdim=True))
         return interface + self.displace(
             (self.own(torch.cat([relative, interface], dim=-1)) + whole + self.codes).relu_()
         )

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from spac_core.settings import Settings
 
@@ -14,19 +14,19 @@ class SpacNetConfig(Settings):
     interface_points: PositiveInt = 224
     points_per_fold: PositiveInt = 64
 
-    interface: Literal["edges", "occlusion"] = "edges"
-    """The edge detector's form: angular gaps, or the points nearest a known occlusion point."""
+    interface: Literal["edges", "occlusion", "downsampled", "none"] = "edges"
+    """Found by angular gaps, or nearest a known occlusion point. The last two are the ablations of Table 6."""
     delta: float = Field(0.5, ge=-1, le=0.92)
     across_rings: bool = False
     """Whether the edge detector's radius spans a LiDAR's rings."""
 
     centres: PositiveInt = 512
     neighbours: PositiveInt = 16
-    encoder_widths: tuple[int, int, int, int] = (64, 128, 128, 256)
+    encoder_widths: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (64, 128, 128, 256)
     """Hidden and output width of each of the two set abstractions."""
     transformer_width: PositiveInt = 64
     edge_neighbours: PositiveInt = 8
-    edge_widths: tuple[int, ...] = (64, 128, 256)
+    edge_widths: tuple[PositiveInt, ...] = Field((64, 128, 256), min_length=1)
 
     global_width: PositiveInt = 1024
     displacement: Literal["pooled", "per_point"] = "pooled"
@@ -35,4 +35,12 @@ class SpacNetConfig(Settings):
     ssp_stages: NonNegativeInt = 3
     heads: PositiveInt = 8
     mlp_ratio: PositiveInt = 4
-    fold_widths: tuple[int, int] = (256, 128)
+    fold_widths: tuple[PositiveInt, PositiveInt] = (256, 128)
+
+    @model_validator(mode="after")
+    def _sizes_fit(self) -> "SpacNetConfig":
+        if not self.input_points >= self.centres >= self.interface_points >= max(self.neighbours, self.edge_neighbours):
+            raise ValueError("sizes must not rise from input_points to centres to interface_points to the neighbours")
+        if self.width % self.heads:
+            raise ValueError(f"width {self.width} must be a multiple of the {self.heads} heads")
+        return self

@@ -16,6 +16,8 @@ class JointLoss(NamedTuple):
     """(B,) CD-L1 of the generated points joined to the input."""
     errors: Tensor
     """(B, M) distance from each generated point to the truth."""
+    squared: Tensor
+    """(B,) CD-L2 of the same clouds as `complete`, without a gradient."""
 
     @property
     def total(self) -> Tensor:
@@ -27,4 +29,7 @@ def joint_loss(prediction: Prediction, partial: Tensor, truth: Tensor) -> JointL
     output = torch.cat([prediction.generated, partial], dim=1)
     errors, misses = nearest_distances(output, truth), nearest_distances(truth, output)
     complete = (errors.mean(dim=1) + misses.mean(dim=1)) / 2
-    return JointLoss(chamfer_l1(prediction.coarse, truth), complete, errors[:, : prediction.generated.shape[1]])
+    squared = errors.detach().square().mean(dim=1) + misses.detach().square().mean(dim=1)
+    return JointLoss(
+        chamfer_l1(prediction.coarse, truth), complete, errors[:, : prediction.generated.shape[1]], squared
+    )

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from spac_core.geometry.edges import interface_near, interface_on_edges
-from spac_core.geometry.sampling import take
+from spac_core.geometry.sampling import farthest_points, take
 from spac_core.models.layers import mlp
 from spac_core.models.spac_net.coarse import PointDisplacement, PooledDisplacement
 from spac_core.models.spac_net.config import SpacNetConfig
@@ -29,9 +29,11 @@ class SpacNet(nn.Module):
         super().__init__()
         self.config = config
         partial_width = config.encoder_widths[-1]
-        self.encoder, self.relative = Encoder(config), RelativeFeatures(config)
+        self.encoder = Encoder(config)
+        self.relative = None if config.interface == "none" else RelativeFeatures(config)
         self.partial_norm = nn.LayerNorm(partial_width)
-        self.coarse = {"pooled": PooledDisplacement, "per_point": PointDisplacement}[config.displacement](config)
+        displacement = {"pooled": PooledDisplacement, "per_point": PointDisplacement}[config.displacement]
+        self.coarse = displacement(config, partial_width if self.relative is None else config.edge_widths[-1])
         self.first_features = mlp(3 + partial_width, config.width, config.width)
         self.codes = nn.Parameter(0.5 * torch.randn(config.interface_points, config.width))
         self.context = mlp(context_width, config.width, config.width) if context_width else None
@@ -41,7 +43,9 @@ class SpacNet(nn.Module):
     def find_interface(self, partial: Tensor, occlusion: Tensor | None = None) -> Tensor:
         """(B, N_T) indices into the (B, N, 3) partial clouds, ascending. `occlusion` is (B, 3), where it is known."""
         config = self.config
-        if config.interface == "occlusion" and occlusion is not None:
+        if config.interface in ("downsampled", "none"):
+            found = farthest_points(partial, config.interface_points)
+        elif config.interface == "occlusion" and occlusion is not None:
             found = interface_near(partial, occlusion, config.interface_points)
         else:
             found = interface_on_edges(partial, config.interface_points, config.delta, config.across_rings)
@@ -65,7 +69,10 @@ class SpacNet(nn.Module):
         edge = take(partial, interface)
         centres, seen = self.encoder(partial, spread)
         seen = self.partial_norm(seen)
-        coarse = self.coarse(edge, self.relative(edge, centres))
+        if self.relative is None:
+            coarse = self.coarse(torch.zeros_like(edge), seen)  # Eq. 3
+        else:
+            coarse = self.coarse(edge, self.relative(edge, centres))
         features = self.first_features(torch.cat([coarse, seen], dim=-1)) + self.codes
         if self.context is not None:
             features = features + self.context(context)[:, None]

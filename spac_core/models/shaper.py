@@ -1,0 +1,27 @@
+"""What the completer needs of a model that makes whole shapes."""
+
+from typing import NamedTuple, Protocol
+
+from torch import Tensor
+
+from spac_core.models.pose import Views
+
+
+class Shapes(NamedTuple):
+    points: Tensor
+    """(B, M, 3) generated, in metres in the view frame."""
+    confidence: Tensor
+    """(B, M) 0 to 1."""
+    interface: Tensor
+    """(B, N_T) indices into the views, of the points that the edge detector chose."""
+    parts: Tensor | None = None
+    """(B, K + M) the part of each of the view's points and then of each generated one."""
+
+
+class Shaper(Protocol):
+    input_points: int
+    completes: tuple[str, ...]
+    """The labels that it may be given without a box. With none, it needs a box."""
+
+    def generate(self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
+        """Complete views in their (B, 7) poses, given (B, len(LABELS)) class logits and the (B,) expected IoU."""

@@ -1,0 +1,83 @@
+"""Reading a run's settings from YAML files and overrides."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from pydantic import ValidationError
+
+from spac_core.settings import Settings
+from spac_core.train.config import LidarTraining, ShapeTraining, TrainConfig
+
+SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "configs").glob("*.yaml"))}
+
+
+def load_config(name: str | Path, overrides: Sequence[str] = ()) -> TrainConfig:
+    """Read a shipped config by name, or a YAML file, and apply overrides such as `model.shape.delta=0.3`."""
+    try:
+        values = _read(SHIPPED.get(str(name), Path(name)))
+        for override in overrides:
+            values = _merge(values, _parse(override))
+    except yaml.YAMLError as error:
+        raise ValueError(f"config {name}: {error}") from error
+    model = values.get("model")
+    kind = LidarTraining if isinstance(model, dict) and model.get("kind") == "lidar" else ShapeTraining
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise ValueError(f"config {name}: " + "; ".join(_explain(fault, kind) for fault in error.errors())) from error
+
+
+def _read(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A file's values, over those of the config that it names as its `base`."""
+    if not path.is_file():
+        raise FileNotFoundError(f"no config {str(path)!r}: give a YAML file, or one of: {', '.join(SHIPPED)}")
+    if path.resolve() in children:
+        raise ValueError(f"config {path} is its own base")
+    with path.open("rb") as file:
+        values = yaml.safe_load(file)
+    if not isinstance(values, dict):
+        raise ValueError(f"config {path} must hold settings, as lines of `name: value`")
+    if "base" not in values:
+        return values
+    base = str(values.pop("base"))
+    return _merge(_read(SHIPPED.get(base, path.parent / base), (*children, path.resolve())), values)
+
+
+def _parse(override: str) -> dict[str, Any]:
+    name, equals, text = override.partition("=")
+    if not equals:
+        raise ValueError(f"{override!r} is not a setting: write it as name=value, such as steps=500")
+    value = yaml.safe_load(text)
+    for part in reversed(name.strip().split(".")):
+        value = {part: value}
+    return value
+
+
+def _merge(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {name: _merge(base.get(name), value) for name, value in changes.items()}
+
+
+def _explain(fault: Any, kind: type[Settings]) -> str:
+    name = ".".join(map(str, fault["loc"]))
+    if fault["type"] != "extra_forbidden":
+        return f"{name}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+
+    def likeness(known: str) -> tuple[float, ...]:
+        """The last part counts first, so that a setting given without its sections is found too."""
+        pairs = (name.rpartition(".")[2], known.rpartition(".")[2]), (name, known)
+        return tuple(difflib.SequenceMatcher(None, given.lower(), other).ratio() for given, other in pairs)
+
+    return f"there is no setting {name}: did you mean {max(_names(kind), key=likeness)}?"
+
+
+def _names(kind: type[Settings], prefix: str = "") -> Iterator[str]:
+    for name, field in kind.model_fields.items():
+        yield prefix + name
+        for option in get_args(field.annotation) or [field.annotation]:
+            if isinstance(option, type) and issubclass(option, Settings):
+                yield from _names(option, f"{prefix}{name}.")

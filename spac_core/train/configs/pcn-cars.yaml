@@ -1,0 +1,4 @@
+# PCN's cars alone.
+base: pcn
+data:
+  categories: [car]

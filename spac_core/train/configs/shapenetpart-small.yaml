@@ -1,0 +1,25 @@
+# A reduced SPAC-Net that learns ShapeNetPart in about a minute of one GPU.
+base: shapenetpart
+model:
+  shape:
+    input_points: 1024
+    interface_points: 128
+    centres: 256
+    neighbours: 8
+    encoder_widths: [32, 64, 64, 96]
+    transformer_width: 32
+    edge_widths: [32, 64, 96]
+    global_width: 192
+    width: 96
+    heads: 3
+    mlp_ratio: 2
+    fold_widths: [64, 32]
+steps: 3000
+batch_size: 48
+learning_rate: 0.002
+warmup_steps: 100
+betas: [0.9, 0.98]
+max_gradient_norm: 2.0
+decay: null
+validate_every: 500
+cuda_graph: true

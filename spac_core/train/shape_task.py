@@ -1,0 +1,82 @@
+"""Training the paper's model on a data set of shapes."""
+
+import math
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from spac_core.data.shapes import ShapeSet, collate, observe
+from spac_core.data.shapes.shape_set import Example
+from spac_core.evaluate.benchmark.gallery import Sample
+from spac_core.models.shape import ShapeModel
+from spac_core.models.spac_net import joint_loss
+from spac_core.train.config import ShapeTraining
+from spac_core.train.task import Batch, Task
+
+
+class ShapeObjective(nn.Module):
+    def __init__(self, model: ShapeModel) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, batch: Batch) -> Batch:
+        partial = observe(batch, self.model.config.shape.input_points)
+        prediction, _ = self.model(partial, batch.get("occlusion"))
+        joint = joint_loss(prediction, partial, batch["complete"])
+        figures = {"cd_l1": joint.complete.detach(), "cd_l2": joint.squared}
+        return {"loss": joint.total.mean()} | {name: 1000 * values.mean() for name, values in figures.items()}
+
+
+class ShapeTask(Task):
+    model: ShapeModel
+
+    def __init__(self, config: ShapeTraining, root: Path) -> None:
+        self.config, self.choose_by = config, config.choose_by
+        self.model = ShapeModel(config.model)
+        self.objective = ShapeObjective(self.model)
+        self.training, self.validation = (ShapeSet(config.data, config.model, root, name) for name in ("train", "val"))
+        self.steps = config.steps or math.ceil(config.epochs * len(self.training) / config.batch_size)
+        self.validation_batches = math.ceil(len(self.validation) / config.batch_size)
+
+    def training_batch(self, step: int, rows: slice) -> Batch:
+        size, seed, examples = self.config.batch_size, self.config.seed, []
+        for position in range(step * size, (step + 1) * size)[rows]:
+            epoch, place = divmod(position, len(self.training))
+            rng = np.random.default_rng((seed, position, 1))
+            example = self.training.random_example(_shuffled(len(self.training), seed, epoch)[place], rng)
+            examples.append(self._thinned(example, epoch, rng))
+        return collate(examples)
+
+    def validation_batch(self, index: int) -> Batch:
+        """Each shape once, in one of its test cases."""
+        size, examples = self.config.batch_size, []
+        for shape in range(len(self.validation))[index * size : (index + 1) * size]:
+            cases = self.validation.cases(shape)
+            example = self.validation.example(cases[shape % len(cases)])
+            examples.append(self._thinned(example, 0, np.random.default_rng(shape)))
+        return collate(examples)
+
+    def samples(self, batch: Batch) -> list[Sample]:
+        partial = observe(batch, self.config.model.shape.input_points)
+        prediction, _ = self.model(partial, batch.get("occlusion"))
+        clouds = partial, torch.cat([prediction.generated, partial], dim=1), batch["complete"]
+        upright = (cloud.cpu().numpy() @ self.config.model.frame.axes for cloud in clouds)
+        return [Sample(entry.category, *row) for entry, *row in zip(self.validation.entries, *upright, strict=False)]
+
+    def rate(self, step: int) -> float:
+        decay = self.config.decay
+        return super().rate(step) if decay is None else decay.share(step * self.config.batch_size // len(self.training))
+
+    def _thinned(self, example: Example, epoch: int, rng: np.random.Generator) -> Example:
+        if not self.config.data.thin:
+            return example
+        limit = max(64, 768 // (1 + epoch // 50))
+        return example | {"kept": np.array(rng.integers(1, limit, endpoint=True))}
+
+
+@lru_cache(maxsize=2)
+def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng((seed, epoch)).permutation(count)
