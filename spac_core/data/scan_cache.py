@@ -24,7 +24,7 @@ _SIMULATOR_VERSION = 1
 
 Scans = dict[str, np.ndarray]
 """By scan: `points` (K, 3), `distinct`, `sensor` (3,), `pose` (7,) and `rotation` (3, 3) in the view frame, `label`,
-and `shape`, an index into `surfaces` (T, 3), which are in each shape's own frame."""
+and `shape`, an index into `surfaces` (T, 3), which are in each shape's own frame, and into `surface_parts` (T,)."""
 
 
 class ScanSetConfig(Settings):
@@ -61,11 +61,13 @@ def simulate_shard(config: ScanSetConfig, points: int, rng: np.random.Generator)
     subjects = [Subject.of(random_shape(label, rng)) for label, count in config.shapes.items() for _ in range(count)]
     cars = [subject for subject in subjects if subject.shape.label == "vehicle"]
     rows: list[tuple[object, ...]] = []
-    surfaces = []
+    surfaces, parts = [], []
     for subject in subjects:
         shape = subject.shape
         if shape.label != UNKNOWN:
-            surfaces.append(subject.target.surface(config.surface_points, rng)[0] - shape.box.centre)
+            surface, part = subject.target.surface(config.surface_points, rng)
+            surfaces.append(surface - shape.box.centre)
+            parts.append(part)
         wanted = len(rows) + (config.scans_per_clutter if shape.label == UNKNOWN else config.scans_per_object)
         for _ in range(4 * (wanted - len(rows))):
             crop = scan(subject, cars, rng)
@@ -86,7 +88,8 @@ def simulate_shard(config: ScanSetConfig, points: int, rng: np.random.Generator)
         "shape": "i8",
     }
     columns = zip(types.items(), zip(*rows, strict=True), strict=True)
-    return {name: np.array(column, dtype) for (name, dtype), column in columns} | {"surfaces": np.array(surfaces, "f2")}
+    shapes = {"surfaces": np.array(surfaces, "f2"), "surface_parts": np.array(parts, "u1")}
+    return {name: np.array(column, dtype) for (name, dtype), column in columns} | shapes
 
 
 def _write_shard(path: Path, seed: tuple[int, int], config: ScanSetConfig, points: int) -> None:

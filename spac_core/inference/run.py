@@ -44,6 +44,9 @@ class Inference:
         self.input_points = max(pose.points, shaper.input_points)
         self._wanted = torch.tensor([label in shaper.completes for label in LABELS], device=device)
 
+    def warm_up(self) -> None:
+        """Prepare now what the first calls would otherwise wait for."""
+
     @torch.inference_mode()
     def __call__(self, views: Sequence[View], priors: Sequence[Prior | None], points: int) -> list[Finding | None]:
         """For each view the object found, or None."""
