@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from spac_core.geometry.boxes import Box, yaw_rotation
@@ -33,24 +34,13 @@ class View:
     @classmethod
     def of(cls, crop: np.ndarray, sensor: np.ndarray, level: np.ndarray, count: int) -> View:
         """View (N, 3) finite points, N > 0, from the (3,) sensor. `level` is a rotation whose last column is up."""
-        levelled = (crop - sensor) @ level
-        middle = np.ones(len(crop)) @ levelled / len(crop)
-        turn = yaw_rotation(math.atan2(middle[1], middle[0]))
-        turned = ((levelled - middle) @ turn).astype(np.float32)
+        points, indices, distinct, offset, turn = _view((crop - sensor) @ level, count)
+        rotation = level @ turn
+        return cls(points, indices, distinct, -offset, sensor + rotation @ offset, rotation)
 
-        # Starting from the outermost point makes the choice independent of the points' order.
-        swap = np.arange(len(crop))
-        outermost = np.einsum("ij,ij->i", turned, turned).argmax()
-        swap[0], swap[outermost] = outermost, 0
-        order = np.empty((1, count), dtype=np.int64)
-        cpu.farthest(turned.take(swap, axis=0)[None], order)
-        chosen = swap[order[order >= 0]]
-
-        shift = turned[chosen].mean(axis=0, dtype=np.float64)
-        indices = chosen[np.arange(count) % len(chosen)]
-        rotation, offset = level @ turn, middle @ turn + shift
-        points = (turned[indices] - shift).astype(np.float32)
-        return cls(points, indices, len(chosen), -offset, sensor + rotation @ offset, rotation)
+    def to_crop(self, points: np.ndarray) -> np.ndarray:
+        """(M, 3) points of the view frame, as float64 in the crop's frame."""
+        return _moved(points, self.rotation, self.origin)
 
     def pose_of(self, box: Box) -> np.ndarray:
         """(7,) centre, size and yaw in the view frame, of a box in the crop's frame."""
@@ -60,6 +50,50 @@ class View:
     def box_at(self, pose: np.ndarray) -> Box:
         """The inverse of `pose_of`."""
         return Box(self.origin + self.rotation @ pose[:3], pose[3:6], self.rotation @ yaw_rotation(float(pose[6])))
+
+
+@numba.njit(cache=True, nogil=True)
+def _view(levelled: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, int, np.ndarray, np.ndarray]:
+    """The view's points, indices and distinct count, its origin as seen from the sensor, and its turn about z."""
+    middle = _mean(levelled)
+    bearing = math.atan2(middle[1], middle[0])
+    cos, sin = math.cos(bearing), math.sin(bearing)
+    turned, outermost, reach = np.empty((len(levelled), 3), np.float32), 0, 0.0
+    for i in range(len(levelled)):
+        x, y, z = levelled[i, 0] - middle[0], levelled[i, 1] - middle[1], levelled[i, 2] - middle[2]
+        turned[i, 0], turned[i, 1], turned[i, 2] = cos * x + sin * y, cos * y - sin * x, z
+        if x * x + y * y + z * z > reach:
+            outermost, reach = i, x * x + y * y + z * z
+
+    # Starting from the outermost point makes the choice independent of the points' order.
+    swap = np.arange(len(levelled))
+    swap[0], swap[outermost] = outermost, 0
+    order = np.empty((1, count), np.int64)
+    cpu.farthest(turned[swap].reshape(1, -1, 3), order)
+    chosen = swap[order[0][order[0] >= 0]]
+
+    shift, indices = _mean(turned[chosen]), chosen[np.arange(count) % len(chosen)]
+    offset = shift + np.array([math.hypot(middle[0], middle[1]), 0.0, middle[2]])
+    turn = np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])
+    return (turned[indices] - shift).astype(np.float32), indices, len(chosen), offset, turn
+
+
+@numba.njit(cache=True, nogil=True)
+def _mean(points: np.ndarray) -> np.ndarray:
+    x = y = z = 0.0
+    for i in range(len(points)):
+        x, y, z = x + points[i, 0], y + points[i, 1], z + points[i, 2]
+    return np.array([x, y, z]) / len(points)
+
+
+@numba.njit(cache=True, nogil=True)
+def _moved(points: np.ndarray, rotation: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    moved = np.empty(points.shape)
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        for axis in range(3):
+            moved[i, axis] = rotation[axis, 0] * x + rotation[axis, 1] * y + rotation[axis, 2] * z + shift[axis]
+    return moved
 
 
 def level_frame(up: np.ndarray) -> np.ndarray:

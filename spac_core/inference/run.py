@@ -1,24 +1,21 @@
-"""From views to findings: the pose stage, and then a shaper for what it recognises."""
+"""From views on the host to findings on the host."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
 
+from spac_core.geometry import kernels
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.view import View
-from spac_core.inference.prior import Prior, fuse, is_certain, prior_row, starting_pose
-from spac_core.labels import LABELS, ROAD_USERS
-from spac_core.models.pose import PoseNet, Views
+from spac_core.inference import graphs
+from spac_core.inference.networks import Networks
+from spac_core.inference.prior import Prior, prior_row
+from spac_core.labels import LABELS
+from spac_core.limits import DEFAULT_POINTS
+from spac_core.models.pose import PoseNet
 from spac_core.models.shaper import Shaper
-
-# Chances of being something to complete: below the first, the small first stage ends it; the second decides.
-_WORTH_A_LOOK, _RECOGNISED = 0.02, 0.5
-# Generated points in one pass: on the CPU, what keeps the layers in the cache.
-_POINTS_PER_PASS = {"cpu": 16 * 2048, "cuda": 512 * 2048}
-_VIEWS_PER_PASS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,62 +32,66 @@ class Finding:
     """Indices into the points that the view was made from."""
     parts: np.ndarray | None
     """(K + M,) of the view's points, and then of the generated ones."""
+    evidence: np.ndarray
+    """What the view alone said, as `prior.fuse` gives it."""
 
 
 class Inference:
     def __init__(self, pose: PoseNet, shaper: Shaper, device: torch.device) -> None:
         """Both networks are already on the device."""
-        self.pose, self.shaper, self.device = pose, shaper, device
-        self.input_points = max(pose.points, shaper.input_points)
-        self._wanted = torch.tensor([label in shaper.completes for label in LABELS], device=device)
+        self._networks = Networks(pose, shaper, device)
+        self.shaper, self.device, self.input_points = shaper, device, self._networks.input_points
+        self.use_graphs = kernels.stay_on(device)
+        self._graphs: dict[int, graphs.Graph] = {}
+        self._graphed_points = DEFAULT_POINTS
+        self._batch_size = graphs.BATCH_SIZES[-1]
 
-    def warm_up(self) -> None:
-        """Prepare now what the first calls would otherwise wait for."""
+    def warm_up(self, points: int = DEFAULT_POINTS) -> None:
+        """Capture now the graphs that the first calls would otherwise wait for."""
+        crop = np.random.default_rng(0).uniform((8, -1, -1), (12, 1, 0.5), (300, 3))
+        view = View.of(crop, np.zeros(3), np.eye(3), self.input_points)
+        for size in graphs.BATCH_SIZES if self.use_graphs else ():
+            self([view] * size, [None] * size, points)
 
     @torch.inference_mode()
     def __call__(self, views: Sequence[View], priors: Sequence[Prior | None], points: int) -> list[Finding | None]:
-        """For each view the object found, or None."""
-        passes = (slice(start, start + _VIEWS_PER_PASS) for start in range(0, len(views), _VIEWS_PER_PASS))
-        return [finding for some in passes for finding in self._find(views[some], priors[some], points)]
+        """For each view the object found, or None. If the GPU's memory runs out, batches are halved from then on."""
+        findings: list[Finding | None] = []
+        while len(findings) < len(views):
+            some = slice(len(findings), len(findings) + self._batch_size)
+            try:
+                findings += self._find(views[some], priors[some], points)
+            except torch.cuda.OutOfMemoryError:
+                if len(views[some]) == 1 and not self.use_graphs:
+                    raise
+                self._graphs.clear()
+                self._batch_size, self.use_graphs = max(1, len(views[some]) // 2), False
+        return findings
 
     def _find(self, views: Sequence[View], priors: Sequence[Prior | None], points: int) -> list[Finding | None]:
-        batch = Views(*(self._upload([getattr(view, name) for view in views]) for name in Views._fields))
-        known = self._upload([prior_row(prior, view) for view, prior in zip(views, priors, strict=True)])
-        rows, pose, classes, quality = self._recognise(batch, known)
-        chances = classes.softmax(dim=1)[:, : len(ROAD_USERS)]
-        labels, confidences = chances.argmax(dim=1).tolist(), (chances.sum(dim=1) * quality).tolist()
-
+        rows = [
+            np.concatenate([view.points.ravel(), [view.distinct], view.sensor, prior_row(prior, view)], dtype="f4")
+            for view, prior in zip(views, priors, strict=True)
+        ]
         findings: list[Finding | None] = [None] * len(views)
-        step = max(1, _POINTS_PER_PASS[self.device.type] // max(points, 2048))
-        for start in range(0, len(rows), step):
-            some = slice(start, start + step)
-            shapes = self.shaper.generate(batch.select(rows[some]), pose[some], classes[some], quality[some], points)
-            columns = [[None] * step if t is None else t.cpu().numpy() for t in (rows[some], pose[some], *shapes)]
-            for i, (row, place, generated, certainty, edge, parts) in enumerate(zip(*columns, strict=False), start):
+        columns = [[None] * len(views) if column is None else column for column in self._run(np.stack(rows), points)]
+        for row, pose, label, confidence, evidence, generated, certainty, edge, parts in zip(*columns, strict=False):
+            if row >= 0:
                 view = views[row]
-                generated = generated @ view.rotation.T + view.origin
+                box, generated = view.box_at(pose), view.to_crop(generated)
                 findings[row] = Finding(
-                    LABELS[labels[i]],
-                    view.box_at(place),
-                    confidences[i],
-                    generated,
-                    certainty,
-                    view.indices[edge],
-                    parts,
+                    LABELS[label], box, float(confidence), generated, certainty, view.indices[edge], parts, evidence
                 )
         return findings
 
-    def _recognise(self, batch: Views, priors: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The rows that are objects, with their poses, class logits and expected IoU."""
-        (first,) = self.pose(batch, stages=slice(1))
-        rows = (is_certain(priors) | (self._chance(first.classes) >= _WORTH_A_LOOK)).nonzero()[:, 0]
-        batch, start, priors = batch.select(rows), starting_pose(first, priors)[rows], priors[rows]
-        pose, classes, quality = fuse(self.pose(batch, start, slice(1, None))[-1], priors, batch)
-        kept = is_certain(priors) | (self._chance(classes) >= _RECOGNISED)
-        return rows[kept], pose[kept], classes[kept], quality[kept]
-
-    def _chance(self, classes: Tensor) -> Tensor:
-        return (classes.softmax(dim=1) * self._wanted).sum(dim=1)
-
-    def _upload(self, rows: Sequence[object]) -> Tensor:
-        return torch.from_numpy(np.array(rows, dtype=np.float32)).to(self.device)
+    def _run(self, batch: np.ndarray, points: int) -> graphs.Columns:
+        if not self.use_graphs or points > graphs.MAX_POINTS:
+            objects = self._networks(torch.from_numpy(batch).to(self.device), points)
+            return [None if field is None else field.cpu().numpy() for field in objects or ()]
+        if points != self._graphed_points:
+            self._graphs, self._graphed_points = {}, points
+        size = next(size for size in graphs.BATCH_SIZES if size >= len(batch))
+        with torch.cuda.device(self.device):
+            if size not in self._graphs:
+                self._graphs[size] = graphs.Graph(self._networks, batch[0], size, points)
+            return self._graphs[size](batch)

@@ -24,4 +24,7 @@ class Shaper(Protocol):
     """The labels that it may be given without a box. With none, it needs a box."""
 
     def generate(self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
-        """Complete views in their (B, 7) poses, given (B, len(LABELS)) class logits and the (B,) expected IoU."""
+        """Complete views in their (B, 7) poses, given (B, len(LABELS)) class logits and the (B,) expected IoU.
+
+        On a GPU this is captured in a CUDA graph, so it must not read or make tensors on the host.
+        """

@@ -25,7 +25,7 @@ def run(name: str, *clouds: Tensor, shape: tuple[int, ...], dtype: torch.dtype) 
     size = (len(inputs[0]), *shape)
     if 0 in size:
         return torch.empty(size, dtype=dtype, device=device)
-    if device.type == "cuda" and _has_triton():
+    if stay_on(device):
         from spac_core.geometry.kernels import cuda
 
         if name == "nearest" or max(cloud.shape[1] for cloud in inputs) <= cuda.MAX_POINTS:
@@ -36,6 +36,11 @@ def run(name: str, *clouds: Tensor, shape: tuple[int, ...], dtype: torch.dtype) 
     output = torch.empty(size, dtype=dtype)
     _run_on_cpu(name, *(cloud.cpu() for cloud in inputs), output)
     return output.to(device)
+
+
+def stay_on(device: torch.device) -> bool:
+    """Whether the kernels run on this GPU. Otherwise their inputs visit the CPU."""
+    return device.type == "cuda" and _has_triton()
 
 
 def _run_on_cpu(name: str, *tensors: Tensor) -> None:

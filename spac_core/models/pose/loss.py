@@ -27,7 +27,15 @@ def pose_loss(estimate: Estimate, labels: Tensor, truth: Tensor) -> Tensor:
     backwards = binary_cross_entropy_with_logits(objects.backwards[chosen], (turn.cos() < 0).float())
     quality = binary_cross_entropy_with_logits(objects.quality, aligned_iou(objects.pose, truth))
     choices = cross_entropy(estimate.classes, labels) + 0.5 * (cross_entropy(objects.axes, axis) + backwards)
-    return faces.mean() + 1.5 * heading.mean() + choices + quality
+    surprise = _surprise(objects.spreads[chosen], guess.detach(), truth)
+    return faces.mean() + 1.5 * heading.mean() + choices + quality + 0.2 * surprise
+
+
+def _surprise(spreads: Tensor, guess: Tensor, truth: Tensor) -> Tensor:
+    """The negative log-likelihood of (P, 7) guesses' errors, under Laplace distributions of these spreads."""
+    shift, growth = into_pose(truth[:, None, :3], guess)[:, 0], (truth[:, 3:6] - guess[:, 3:6]) / 2
+    errors = torch.cat([growth + shift, growth - shift, (guess[:, 6:] - truth[:, 6:]).sin()], dim=1).abs()
+    return (errors / spreads + spreads.log()).mean()
 
 
 def aligned_iou(pose: Tensor, truth: Tensor) -> Tensor:

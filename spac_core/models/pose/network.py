@@ -17,6 +17,7 @@ from spac_core.settings import Settings
 
 AXES = 6
 """Guesses at the direction of the long axis. Each has a box of its own, so rival readings are never averaged."""
+_PER_AXIS = 16
 
 
 class PoseConfig(Settings):
@@ -53,6 +54,9 @@ class Estimate(NamedTuple):
     """(B, AXES) logits that the front is at the other end of each guess."""
     guesses: Tensor
     """(B, AXES, 7)"""
+    spreads: Tensor
+    """(B, AXES, 7) the absolute error to expect of each guess: in metres for its faces at +x, +y, +z, -x, -y and -z
+    (before it is turned to face forwards), and then in radians for its yaw."""
     frame_yaw: Tensor
     """(B,) the direction of the first axis."""
     pose: Tensor
@@ -66,7 +70,7 @@ class PoseStage(nn.Module):
         self.own, self.whole = nn.Linear(width, width), mlp(width, width, width)
         self.lift = nn.Linear(width, 2 * width)
         self.norm = nn.LayerNorm(4 * width)
-        self.head = mlp(4 * width, head_width, head_width, len(LABELS) + 1 + 9 * AXES)
+        self.head = mlp(4 * width, head_width, head_width, len(LABELS) + 1 + _PER_AXIS * AXES)
 
     def forward(self, views: Views, frame: Tensor) -> Estimate:
         """Look at the views from the (B, 7) poses `frame`."""
@@ -79,8 +83,9 @@ class PoseStage(nn.Module):
         outline = max_pool(local, dim=1)
         informed = (self.own(local) + self.whole(outline)[:, None]).relu_()
         pooled = torch.cat([outline, informed.mean(dim=1), max_pool(self.lift(informed), dim=1)], dim=1)
-        classes, quality, per_axis = self.head(self.norm(pooled)).float().split([len(LABELS), 1, 9 * AXES], dim=1)
-        return _decode(classes, quality[:, 0], per_axis.unflatten(1, (AXES, 9)), frame)
+        outputs = self.head(self.norm(pooled)).float()
+        classes, quality, per_axis = outputs.split([len(LABELS), 1, _PER_AXIS * AXES], dim=1)
+        return _decode(classes, quality[:, 0], per_axis.unflatten(1, (AXES, _PER_AXIS)), frame)
 
 
 def _decode(classes: Tensor, quality: Tensor, per_axis: Tensor, frame: Tensor) -> Estimate:
@@ -89,11 +94,12 @@ def _decode(classes: Tensor, quality: Tensor, per_axis: Tensor, frame: Tensor) -
     sizes = 2 * (0.5 * per_axis[..., 5:8]).clamp(-3, 3).exp()
     yaws = frame[:, 6:] + (torch.arange(AXES, device=axes.device) + per_axis[..., 8]) * (math.pi / AXES)
     guesses = torch.cat([centres, sizes, yaws[..., None]], dim=-1)
+    spreads = (per_axis[..., 9:].clamp(-4, 3) - 1.5).exp()
 
     best = torch.arange(len(axes), device=axes.device), axes.argmax(dim=1)
     pose = guesses.detach()[best]
     pose[:, 6] += math.pi * (backwards[best] > 0)
-    return Estimate(classes, quality, axes, backwards, guesses, frame[:, 6], pose)
+    return Estimate(classes, quality, axes, backwards, guesses, spreads, frame[:, 6], pose)
 
 
 class PoseNet(nn.Module):
