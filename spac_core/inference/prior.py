@@ -32,8 +32,8 @@ def starting_pose(first: Estimate, priors: Tensor) -> Tensor:
     return torch.where(is_certain(priors)[:, None], priors, first.pose)
 
 
-def fuse(last: Estimate, priors: Tensor, views: Views) -> tuple[Tensor, Tensor, Tensor]:
+def fuse(last: Estimate, priors: Tensor, views: Views) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The (B, 7) poses to complete in, their class logits, and their (B,) expected IoU."""
     certain = is_certain(priors)
     pose = torch.where(certain[:, None], priors, last.pose)
-    return pose, last.classes, torch.where(certain, 1.0, last.quality.sigmoid())
+    return pose, last.classes, torch.where(certain, 1.0, last.quality.sigmoid()), last.pose

@@ -1,0 +1,92 @@
+"""From a batch of views to whole objects, on tensors: the pose stage, and then a shaper for what it recognises."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from spac_core.inference.prior import fuse, is_certain, starting_pose
+from spac_core.labels import LABELS, ROAD_USERS
+from spac_core.models.pose import PoseNet, Views
+from spac_core.models.shaper import Shaper, Shapes
+
+# Chances of being something to complete: below the first, the small first stage ends it; the second decides.
+_WORTH_A_LOOK, _RECOGNISED = 0.02, 0.5
+# Generated points in one pass of the shaper: on the CPU, what keeps the layers in the cache.
+_POINTS_PER_PASS = {"cpu": 32 * 2048, "cuda": 512 * 2048}
+
+
+class Objects(NamedTuple):
+    """What was recognised in a batch, in metres in each view's frame."""
+
+    rows: Tensor
+    """(R,) which view each is, or -1 for a row that is only there to keep the size fixed."""
+    pose: Tensor
+    """(R, 7)"""
+    label: Tensor
+    """(R,) indices into LABELS."""
+    confidence: Tensor
+    """(R,) the IoU to expect, counting a thing that is no road user as 0."""
+    evidence: Tensor
+    """(R, E) what the view alone said, as `prior.fuse` gives it."""
+    points: Tensor
+    point_confidence: Tensor
+    interface: Tensor
+    parts: Tensor | None
+    """These four are `Shapes`."""
+
+
+class Networks:
+    def __init__(self, pose: PoseNet, shaper: Shaper, device: torch.device) -> None:
+        """Both are already on the device."""
+        self.pose, self.shaper, self.device = pose, shaper, device
+        self.input_points = max(pose.points, shaper.input_points)
+        self._wanted = torch.tensor([float(label in shaper.completes) for label in LABELS], device=device)
+
+    def __call__(self, batch: Tensor, points: int, fixed: bool = False) -> Objects | None:
+        """Each row of `batch` is a view's points, distinct count and sensor, and then its prior.
+
+        With `fixed`, every row goes through every network, so that the host never waits for the device.
+        """
+
+        def keep(wanted: Tensor, rows: Tensor, *tensors: Tensor) -> list[Tensor]:
+            if fixed:
+                return [torch.where(wanted, rows, -1), *tensors]
+            return [tensor[wanted] for tensor in (rows, *tensors)] if not wanted.all() else [rows, *tensors]
+
+        views, priors = self._unpack(batch)
+        (first,) = self.pose(views, stages=slice(1))
+        promising = is_certain(priors) | (self._chance(first.classes) >= _WORTH_A_LOOK)
+        rows = torch.arange(len(batch), device=self.device)
+        rows, batch, start = keep(promising, rows, batch, starting_pose(first, priors))
+        if not len(rows):
+            return None
+
+        views, priors = self._unpack(batch)
+        pose, classes, quality, evidence = fuse(self.pose(views, start, slice(1, None))[-1], priors, views)
+        recognised = is_certain(priors) | (self._chance(classes) >= _RECOGNISED)
+        rows, batch, pose, classes, quality, evidence = keep(recognised, rows, batch, pose, classes, quality, evidence)
+        if not len(rows):
+            return None
+
+        chances = classes.softmax(dim=1)[:, : len(ROAD_USERS)]
+        shapes = self._generate(self._unpack(batch)[0], pose, classes, quality, points)
+        return Objects(rows, pose, chances.argmax(dim=1), chances.sum(dim=1) * quality, evidence, *shapes)
+
+    def _generate(self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
+        step = max(1, _POINTS_PER_PASS[self.device.type] // max(points, 8 * self.input_points))
+        passes = [
+            self.shaper.generate(views.select(some), pose[some], classes[some], quality[some], points)
+            for some in (slice(start, start + step) for start in range(0, len(pose), step))
+        ]
+        if len(passes) == 1:
+            return passes[0]
+        return Shapes._make(None if column[0] is None else torch.cat(column) for column in zip(*passes, strict=True))
+
+    def _unpack(self, batch: Tensor) -> tuple[Views, Tensor]:
+        end = 3 * self.input_points
+        views = Views(batch[:, :end].unflatten(1, (-1, 3)), batch[:, end], batch[:, end + 1 : end + 4])
+        return views, batch[:, end + 4 :]
+
+    def _chance(self, classes: Tensor) -> Tensor:
+        return classes.softmax(dim=1) @ self._wanted
