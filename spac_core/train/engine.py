@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from spac_core.train.config import TrainConfig
+from spac_core.train.graphs import replay_as_graph
 from spac_core.train.task import Batch, Task
 
 
@@ -33,7 +34,13 @@ class Engine(lightning.LightningModule):
     def __init__(self, config: TrainConfig, task: Task) -> None:
         super().__init__()
         self.config, self.task, self.objective = config, task, task.objective
-        self._graph_wanted = config.cuda_graph
+
+    def on_fit_start(self) -> None:
+        # Before the loader starts: its thread pins memory, which would break a capture.
+        if self.config.cuda_graph and self.device.type == "cuda" and self.trainer.world_size == 1:
+            batches = (self.task.training_batch(step, slice(None)) for step in (0, 1))
+            with self.trainer.precision_plugin.forward_context():
+                replay_as_graph(self.objective, *map(self.trainer.strategy.batch_to_device, batches))
 
     def train_dataloader(self) -> DataLoader[Batch]:
         trainer, on_gpu, workers = self.trainer, self.device.type == "cuda", self.config.workers
@@ -45,11 +52,6 @@ class Engine(lightning.LightningModule):
         )
 
     def training_step(self, batch: Batch, _: int) -> Tensor:
-        if self._graph_wanted and self.device.type == "cuda" and self.trainer.world_size == 1:
-            # A small model spends most of a step launching kernels; a graph launches them all at once.
-            with torch.autocast("cuda", enabled=torch.is_autocast_enabled(), cache_enabled=False):
-                torch.cuda.make_graphed_callables(self.objective, (batch,), allow_unused_input=True)
-            self._graph_wanted = False
         figures: Batch = self.objective(batch)
         if (self.global_step + 1) % self.trainer.log_every_n_steps == 0:
             self.log_dict({f"train/{name}": value for name, value in figures.items()}, batch_size=1, sync_dist=True)
