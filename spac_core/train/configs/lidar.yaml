@@ -3,7 +3,7 @@ model:
   kind: lidar
   pose:
     points: 128
-    widths: [64, 128, 128]
+    widths: [64, 128, 160]
     head_width: 384
   shape:
     input_points: 256
