@@ -14,7 +14,7 @@ Config = Annotated[
     str,
     typer.Option(
         help="lidar, pcn, pcn-cars, kitti, shapenet55, shapenet34, shapenet34-unseen, shapenetpart, "
-        "shapenetpart-small, folder, or a YAML file."
+        "shapenetpart-small, folder, parts, spovt, spovt-small, or a YAML file."
     ),
 ]
 Overrides = Annotated[list[str] | None, typer.Argument(help="Settings to change, such as model.shape.ssp_stages=2.")]

@@ -10,14 +10,16 @@ from safetensors.torch import save
 
 from spac_core.files import atomic_path
 from spac_core.models.lidar import LidarModel, LidarModelConfig
+from spac_core.models.parts import PartsModel, PartsModelConfig
 from spac_core.models.shape import ShapeModel, ShapeModelConfig
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "weights"
 
-Model = LidarModel | ShapeModel
-_CONFIG: TypeAdapter[LidarModelConfig | ShapeModelConfig] = TypeAdapter(
-    Annotated[LidarModelConfig | ShapeModelConfig, Field(discriminator="kind")]
+Model = LidarModel | ShapeModel | PartsModel
+_KINDS: dict[str, Any] = {"lidar": LidarModel, "shape": ShapeModel, "parts": PartsModel}
+_CONFIG: TypeAdapter[Any] = TypeAdapter(
+    Annotated[LidarModelConfig | ShapeModelConfig | PartsModelConfig, Field(discriminator="kind")]
 )
 
 
@@ -52,7 +54,7 @@ def load_weights(weights: str | Path) -> Model:
         raise ValueError(f"{path} holds NaN or Inf, so its training diverged: train again at a lower rate")
     try:
         config = _CONFIG.validate_json(metadata.get("config", ""))
-        model = LidarModel(config) if isinstance(config, LidarModelConfig) else ShapeModel(config)
+        model: Model = _KINDS[config.kind](config)
         model.load_state_dict(tensors)
     except (ValidationError, RuntimeError) as error:
         raise ValueError(f"{path} does not match the config inside it: {error}") from error

@@ -6,11 +6,15 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from spac_core.data.scan_cache import ScanSetConfig
 from spac_core.data.shapes.config import ShapeDataConfig
+from spac_core.data.shapes.part_set import PartDataConfig
 from spac_core.models.lidar import LidarModelConfig
+from spac_core.models.parts import PartsModelConfig
 from spac_core.models.shape import ShapeModelConfig
 from spac_core.settings import Settings
 from spac_core.train.lidar_task import LidarDataConfig
+from spac_core.train.parts_objective import Stages
 
 
 class _Training(Settings):
@@ -71,4 +75,29 @@ class ShapeTraining(_Training):
         return self
 
 
-TrainConfig = LidarTraining | ShapeTraining
+class PartsTraining(_Training):
+    model: PartsModelConfig
+    stages: Stages = Stages()
+    steps: PositiveInt
+
+
+class ShapePartsTraining(PartsTraining):
+    data: PartDataConfig
+
+
+class ScanData(Settings):
+    scans: ScanSetConfig = ScanSetConfig()
+
+
+class ScanPartsTraining(PartsTraining):
+    data: ScanData
+    validation_batches: PositiveInt = 8
+
+    @model_validator(mode="after")
+    def _simulator_has_them(self) -> "ScanPartsTraining":
+        if self.model.category != "car":
+            raise ValueError("only cars are simulated with parts: for other shapes, start from spovt-small")
+        return self
+
+
+TrainConfig = LidarTraining | ShapeTraining | ShapePartsTraining | ScanPartsTraining

@@ -9,7 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from spac_core.settings import Settings
-from spac_core.train.config import LidarTraining, ShapeTraining, TrainConfig
+from spac_core.train.config import LidarTraining, ScanPartsTraining, ShapePartsTraining, ShapeTraining, TrainConfig
 
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "configs").glob("*.yaml"))}
 
@@ -22,12 +22,18 @@ def load_config(name: str | Path, overrides: Sequence[str] = ()) -> TrainConfig:
             values = _merge(values, _parse(override))
     except yaml.YAMLError as error:
         raise ValueError(f"config {name}: {error}") from error
-    model = values.get("model")
-    kind = LidarTraining if isinstance(model, dict) and model.get("kind") == "lidar" else ShapeTraining
+    kind = _kind(values.get("model"))
     try:
         return kind.model_validate(values)
     except ValidationError as error:
         raise ValueError(f"config {name}: " + "; ".join(_explain(fault, kind) for fault in error.errors())) from error
+
+
+def _kind(model: Any) -> type[TrainConfig]:
+    kind = model.get("kind") if isinstance(model, dict) else None
+    if kind == "parts":
+        return ScanPartsTraining if model.get("frame") is None else ShapePartsTraining
+    return LidarTraining if kind == "lidar" else ShapeTraining
 
 
 def _read(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:

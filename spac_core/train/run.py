@@ -16,9 +16,10 @@ from lightning.pytorch.plugins.environments import LightningEnvironment, TorchEl
 from spac_core.files import atomic_path
 from spac_core.models.weights import Model, load_weights
 from spac_core.progress import log
-from spac_core.train.config import LidarTraining, TrainConfig
+from spac_core.train.config import LidarTraining, ScanPartsTraining, ShapePartsTraining, TrainConfig
 from spac_core.train.config_file import load_config
 from spac_core.train.engine import Engine
+from spac_core.train.parts_tasks import ScanPartsTask, ShapePartsTask
 from spac_core.train.scan_task import ScanTask
 from spac_core.train.shape_task import ShapeTask
 from spac_core.train.task import Task
@@ -78,8 +79,12 @@ def _same(stored: Path, config: TrainConfig) -> bool:
 def _task(config: TrainConfig, data: Path | None, out: Path) -> Task:
     if isinstance(config, LidarTraining):
         return ScanTask(config, data or out / "data")
+    if isinstance(config, ScanPartsTraining):
+        return ScanPartsTask(config, data or out / "data")
     if data is None:
         raise ValueError(f"give the folder of a data set in the {config.data.layout} layout as --data")
+    if isinstance(config, ShapePartsTraining):
+        return ShapePartsTask(config, data)
     if config.data.test == "kitti" and config.initial_weights is None:
         log.warning("The paper fine-tunes PCN weights for KITTI; without --weights this run starts from scratch")
     return ShapeTask(config, data)

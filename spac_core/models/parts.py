@@ -1,0 +1,76 @@
+"""SPoVT for one category of object, in LiDAR crops or in a data set's own frame."""
+
+from typing import Literal
+
+import torch
+from pydantic import field_validator
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from spac_core.geometry.poses import into_pose, out_of_pose
+from spac_core.labels import VEHICLES
+from spac_core.models.pose import Views
+from spac_core.models.shape import ShapeFrame
+from spac_core.models.shaper import Shapes
+from spac_core.models.spovt import Code, Spovt, SpovtConfig
+from spac_core.parts import PARTS
+from spac_core.settings import Settings
+
+_BEYOND_BOX = 0.02
+
+
+class PartsModelConfig(Settings):
+    kind: Literal["parts"] = "parts"
+    category: str = "car"
+    shape: SpovtConfig = SpovtConfig()
+    frame: ShapeFrame | None = None
+    """How its data set's shapes lie. None for a model of LiDAR crops, to which every box is the same cube."""
+
+    @field_validator("category")
+    @classmethod
+    def _has_parts(cls, category: str) -> str:
+        if category not in PARTS:
+            raise ValueError(f"choose one of {', '.join(PARTS)}")
+        return category
+
+
+class PartsModel(nn.Module):
+    def __init__(self, config: PartsModelConfig) -> None:
+        super().__init__()
+        self.config, self.input_points, self.part_names = config, config.shape.input_points, PARTS[config.category]
+        cars = VEHICLES if config.frame is None else VEHICLES[:1]
+        self.completes: tuple[str, ...] = cars if config.category == "car" else ()
+        self.shape = Spovt(config.shape, len(self.part_names), context_width=0 if config.frame else 6)
+
+    def generate(self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
+        code = self.encode(views, pose)
+        cloud = self.shape.sample(code, points)
+        parts = torch.cat([code.parts.view(len(pose), -1), cloud.parts], dim=1)
+        generated = out_of_pose(self.in_box(cloud.points, pose[:, 3:6]), pose)
+        return Shapes(generated, cloud.certainty.sigmoid(), parts[:, :0], parts)
+
+    def encode(self, views: Views, pose: Tensor) -> Code:
+        """Encode views in their (B, 7) poses."""
+        local = into_pose(views.points[:, : self.input_points], pose)
+        return self.shape.encode(local / self.unit(pose[:, 3:6]), self.context(views.sensor, pose))
+
+    def unit(self, size: Tensor) -> Tensor:
+        """(B, 1, 3) the metres in the network's unit along each axis of boxes of (B, 3) sizes."""
+        return (size if self.config.frame is None else size.norm(dim=1, keepdim=True).expand(-1, 3))[:, None] / 2
+
+    def context(self, sensor: Tensor, pose: Tensor) -> Tensor:
+        """(B, C) what the cube hides: the box's size, and the side that the (B, 3) sensor saw."""
+        if self.config.frame:
+            return pose[:, :0]
+        return torch.cat([2 * (pose[:, 3:6] / 2).log(), normalize(into_pose(sensor[:, None], pose)[:, 0], dim=1)], 1)
+
+    def from_data_set(self, points: Tensor) -> Tensor:
+        """(..., 3) points of the data set that it learns from, in the network's frame."""
+        frame = self.config.frame or ShapeFrame()
+        columns = (sum(float(w) * points[..., i] for i, w in enumerate(axis) if w) for axis in frame.axes.T)
+        return torch.stack(list(columns), dim=-1) * (2 if frame.scale == "box" else 1)
+
+    def in_box(self, points: Tensor, size: Tensor) -> Tensor:
+        """The network's (B, M, 3) points in metres. None may stray from its box, which would swell the object."""
+        reach = size[:, None] / 2 + _BEYOND_BOX
+        return (points * self.unit(size)).clamp(-reach, reach)
