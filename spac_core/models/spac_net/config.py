@@ -36,6 +36,7 @@ class SpacNetConfig(Settings):
     heads: PositiveInt = 8
     mlp_ratio: PositiveInt = 4
     fold_widths: tuple[PositiveInt, PositiveInt] = (256, 128)
+    fold_steps: Literal[1, 2] = 2
 
     @model_validator(mode="after")
     def _sizes_fit(self) -> "SpacNetConfig":

@@ -36,11 +36,16 @@ class Folding(nn.Module):
         width = config.width
         self.lift = mlp(width, config.global_width, config.global_width)
         self.whole, self.own = nn.Linear(config.global_width, width), nn.Linear(width + 3, width, bias=False)
-        self.first, self.second = Fold(width, 2, config.fold_widths, 3), Fold(width, 3, config.fold_widths, 4)
+        twice = config.fold_steps == 2
+        self.first = Fold(width, 2, config.fold_widths, 3 if twice else 4)
+        self.second = Fold(width, 3, config.fold_widths, 4) if twice else None
 
     def forward(self, points: Tensor, features: Tensor, per_point: int) -> tuple[Tensor, Tensor]:
         """(B, N, 3) and (B, N, C) -> (B, per_point * N, 3) points, each patch's first point first, and their logits."""
         whole = self.whole(max_pool(self.lift(features), dim=1, keepdim=True))
         features = self.own(torch.cat([features, points], dim=-1)) + whole
-        folded = self.second(features, self.first(features, grid(per_point, points.device))).float().transpose(1, 2)
+        folded = self.first(features, grid(per_point, points.device))
+        if self.second is not None:
+            folded = self.second(features, folded)
+        folded = folded.float().transpose(1, 2)
         return (folded[..., :3] + points[:, None]).flatten(1, 2), folded[..., 3].flatten(1)
