@@ -5,17 +5,21 @@ Both backends have the same kernels. Each takes contiguous batches, and fills it
 
 import os
 import shutil
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from importlib.util import find_spec
 
 import torch
 from torch import Tensor
 
-from spac_core.geometry.kernels import cpu
+from spac_core.geometry.kernels import cpu, plain
 
 # Below this many point pairs, starting a thread costs more than it saves.
 _PAIRS_WORTH_A_THREAD = 4_000_000
+_plain = ContextVar("plain", default=False)
 
 
 def run(name: str, *clouds: Tensor, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
@@ -25,6 +29,8 @@ def run(name: str, *clouds: Tensor, shape: tuple[int, ...], dtype: torch.dtype) 
     size = (len(inputs[0]), *shape)
     if 0 in size:
         return torch.empty(size, dtype=dtype, device=device)
+    if _plain.get():
+        return getattr(plain, name)(*inputs, shape)
     if stay_on(device):
         from spac_core.geometry.kernels import cuda
 
@@ -36,6 +42,16 @@ def run(name: str, *clouds: Tensor, shape: tuple[int, ...], dtype: torch.dtype) 
     output = torch.empty(size, dtype=dtype)
     _run_on_cpu(name, *(cloud.cpu() for cloud in inputs), output)
     return output.to(device)
+
+
+@contextmanager
+def plain_tensors() -> Iterator[None]:
+    """Within the block, kernels are plain tensor operations."""
+    token = _plain.set(True)
+    try:
+        yield
+    finally:
+        _plain.reset(token)
 
 
 def stay_on(device: torch.device) -> bool:

@@ -133,10 +133,10 @@ def _widest_gap(us: np.ndarray, vs: np.ndarray, angles: np.ndarray, first: np.nd
             sector = min(np.uint32(angles[i] * np.float32(SECTORS / math.tau)), np.uint32(SECTORS - 1))
             first[sector], last[sector] = min(first[sector], angles[i]), max(last[sector], angles[i])
     widest, start, previous = 0.0, np.inf, np.inf
-    for sector in range(SECTORS):
-        filled = last[sector] >= 0
-        widest = max(widest, first[sector] - previous if filled else 0.0)
-        start, previous = min(start, first[sector]), last[sector] if filled else previous
+    for i in range(SECTORS):
+        filled = last[i] >= 0
+        widest = max(widest, first[i] - previous if filled else 0.0)
+        start, previous = min(start, first[i]), last[i] if filled else previous
     return max(widest, start + math.tau - previous) if start < np.inf else math.tau
 
 
