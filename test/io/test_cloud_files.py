@@ -36,6 +36,7 @@ SAME = {
     "pandas.csv": ",label,z,y,x\n0,car,3.125,-2.25,1.5\n1,car,-6.75,5.5,4.5\n2,car,,1,1\n",
     "empty_column.csv": "x,y,z,note\n1.5,-2.25,3.125,\n4.5,5.5,-6.75,\n",
     "tabs.txt": "# made 2024 01 02\nx\ty\tz\n" + ROWS.replace(" ", "\t"),
+    "missing.csv": "x,y,z\nn/a,1,1\n1.5,\N{MINUS SIGN}2.25,3.125\nNA,1,#N/A\n4.5,5.5,-6.75\n",
     "survey.csv": "id, Northing, Easting, Elevation\n1, -2.25, 1.5, 3.125\n2, 5.5, 4.5, -6.75\n",
 }
 REFUSED = {
@@ -56,7 +57,7 @@ REFUSED = {
     "thousands.csv": ("x;y;z\n456,026.187;1;2\n", "both points and commas"),
     "ragged.xyz": (ROWS + "1 2\n", "'1 2' has 2 values"),
     "no_z.csv": ("intensity,x,y\n7,1,2\n", "x, y and z once each"),
-    "first_row_spoilt.csv": ("x,y,z\n1,n/a,3\n1,2,3\n", "'1,n/a,3' is not numbers"),
+    "first_row_spoilt.csv": ("x,y,z\n1,two,3\n1,2,3\n", "'1,two,3' is not numbers"),
     "empty_z.csv": ("ring,x,y,z\n7,1,2,\n", "has no values"),
     "words.txt": ("nothing here\n", "three numbers"),
     "utf16.csv": (ROWS.encode("utf-16"), "UTF-8"),

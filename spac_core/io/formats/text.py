@@ -13,11 +13,12 @@ from spac_core.io.formats.table import default_names, narrowed, parse_numbers, t
 _DELIMITERS = (";", "\t", "|", ",", None)
 """In the order tried; None is any white space."""
 _MAX_PREAMBLE_LINES, _MAX_LINE = 1000, 10_000
+_MISSING = ("", "na", "n/a", "#n/a")
 _ALIASES = {"easting": "x", "northing": "y", "elevation": "z", "points:0": "x", "points:1": "y", "points:2": "z"}
 
 
 def read_text(path: Path) -> Cloud:
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = path.read_text(encoding="utf-8-sig", errors="replace").replace("\N{MINUS SIGN}", "-")
     if "\0" in text:
         raise ValueError("the file is not UTF-8 text: save it as UTF-8, or give it the suffix of its format")
     lines = [line for line in text.splitlines() if line.strip(' \t,;|"')]
@@ -29,7 +30,7 @@ def read_text(path: Path) -> Cloud:
         raise truncated(int(lines[start - 1]), len(rows))
     cells = _split(rows[0], delimiter)
     names = _find_names(lines[:start], delimiter, cells)
-    wanted = [index for index, name in enumerate(names) if name in AXES or not cells[index] or _is_number(cells[index])]
+    wanted = [index for index, name in enumerate(names) if name in AXES or _is_number(_or_nan(cells[index]))]
     table = _parse(rows, delimiter, wanted, len(cells))
     cloud = Cloud.from_columns({names[index]: narrowed(column) for index, column in zip(wanted, table.T, strict=True)})
     if 0 < np.isnan(cloud.points).all(axis=0).sum() < 3:
@@ -83,7 +84,7 @@ def _parse(rows: list[str], delimiter: str | None, wanted: list[int], width: int
         cells = _split(row, delimiter)
         if any(cells[width:]) or len(cells) <= wanted[-1]:
             raise ValueError(f"the row {row!r} has {len(cells)} values, but the first row has {width}")
-        numbers = ";".join(cells[column] or "nan" for column in wanted)
+        numbers = ";".join(_or_nan(cells[column]) for column in wanted)
         marks |= {mark for mark in ".," if mark in numbers}
         if len(marks) > 1:
             raise ValueError(f"numbers have both points and commas by the row {row!r}: use one, as the decimal mark")
@@ -112,6 +113,10 @@ def _count_numbers(line: str, delimiter: str | None) -> int:
 
 def _is_comment(line: str) -> bool:
     return line.lstrip().startswith(("#", "//", "%"))
+
+
+def _or_nan(cell: str) -> str:
+    return "nan" if cell.lower() in _MISSING else cell
 
 
 def _is_number(cell: str) -> bool:
