@@ -1,5 +1,7 @@
 """Telling apart the things that stand on the ground."""
 
+import itertools
+
 import numpy as np
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
@@ -48,4 +50,5 @@ def cluster(points: np.ndarray) -> np.ndarray:
 def group_rows(labels: np.ndarray) -> list[np.ndarray]:
     """For each distinct value of the (N,) `labels`, in rising order, the indices that hold it."""
     order = np.argsort(labels, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(labels) else []
+    edges = [0, *(np.flatnonzero(np.diff(labels[order])) + 1), len(labels)]
+    return [order[start:end] for start, end in itertools.pairwise(edges) if end > start]

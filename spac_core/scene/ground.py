@@ -23,8 +23,7 @@ PIT_REACH = 6
 
 def heights_above_ground(points: np.ndarray) -> np.ndarray:
     """(N,) heights in metres of (N, 3) points with z up. Time and memory grow with the area that they span."""
-    x, y, z = np.ascontiguousarray(points.T)
-    cell_of, cells, lowest, flat, grid = _bin(((x - x.min()) / CELL).astype(int), ((y - y.min()) / CELL).astype(int), z)
+    cell_of, cells, lowest, flat, grid = _bin(points)
     solid = ~_pits(grid, cells, lowest, flat)
     plane = _fit_plane(cells, lowest, flat & solid)
     level = lowest - plane
@@ -35,7 +34,7 @@ def heights_above_ground(points: np.ndarray) -> np.ndarray:
         level[~sample] = np.minimum(np.median(level[sample][nearest], axis=1), ceiling[~sample])
     else:
         level = np.minimum(level, ceiling)
-    return np.asarray(z - (plane + level)[cell_of])
+    return np.asarray(points[:, 2] - (plane + level).take(cell_of))
 
 
 def _fit_plane(cells: np.ndarray, lowest: np.ndarray, usable: np.ndarray) -> np.ndarray:
@@ -52,8 +51,10 @@ def _fit_plane(cells: np.ndarray, lowest: np.ndarray, usable: np.ndarray) -> np.
 
 
 @numba.njit(cache=True, nogil=True)
-def _bin(rows: np.ndarray, columns: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, ...]:
+def _bin(points: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each point's cell; each occupied cell's place, lowest return and flatness; and a grid of cell numbers."""
+    x, y, z = points[:, 0], points[:, 1], points[:, 2]
+    rows, columns = ((x - x.min()) / CELL).astype(np.int32), ((y - y.min()) / CELL).astype(np.int32)
     grid = np.full((rows.max() + 1, columns.max() + 1), -1, np.int32)
     cell_of, cells, lowest = np.empty(len(z), np.int32), np.empty((len(z), 2), np.int64), np.full(len(z), np.inf)
     count = 0

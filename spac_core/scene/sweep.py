@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
+import numba
 import numpy as np
 
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.overlap import levelling
+from spac_core.limits import MAX_RANGE, MIN_CROP_POINTS
 from spac_core.scene.clusters import cluster, group_rows
 from spac_core.scene.ground import heights_above_ground
 
-MAX_RANGE = 300.0
-"""Metres; returns from further away are of no object."""
 CLEARANCE = 0.2
 """Metres; lower returns are ground."""
-MIN_CLUSTER_POINTS = 10
 LABEL_MARGIN = 0.1
 """Metres."""
 
@@ -21,6 +20,8 @@ LABEL_MARGIN = 0.1
 MAX_LENGTH = 19.0
 TOP_RANGE = (0.6, 4.5)
 MAX_HOVER = 1.3
+MIN_BREADTH = 0.2
+"""Across the line of sight: anything thinner is a post, or too small a glimpse to tell."""
 MAX_MAST = 1.0
 """A cluster that reaches this near beneath the sensor is the robot itself."""
 
@@ -35,15 +36,12 @@ class Sweep:
 
     def __init__(self, points: np.ndarray, origin: np.ndarray, up: np.ndarray) -> None:
         self._to_level = levelling(origin, up)
-        with np.errstate(over="ignore", invalid="ignore"):
-            level = (points - origin) @ self._to_level[:3, :3].T
-            near = np.flatnonzero(np.einsum("ij,ij->i", level, level) < MAX_RANGE**2)
+        near, level = _level_and_near(np.ascontiguousarray(points), self._to_level)
         if len(near) < len(points) / 2:
             raise ValueError(
                 f"most of the sweep is over {MAX_RANGE:.0f} m from the sensor: it is in millimetres, or in map "
                 "coordinates and the sensor's position is not known"
             )
-        level = level.take(near, axis=0)
         heights = heights_above_ground(level) if len(near) else np.empty(0)
         raised = np.flatnonzero(heights > CLEARANCE)
         self._rows, self._points, self._heights = near[raised], level.take(raised, axis=0), heights[raised]
@@ -52,9 +50,10 @@ class Sweep:
 
     def clusters(self) -> list[tuple[np.ndarray, bool]]:
         """Each cluster's indices, and whether it has the size of a road user."""
-        large = np.flatnonzero(self._sizes[self._labels] >= MIN_CLUSTER_POINTS)
+        large = np.flatnonzero(self._sizes[self._labels] >= MIN_CROP_POINTS)
+        fits = self._could_be_road_users()
         groups = [large[group] for group in group_rows(self._labels[large])]
-        return [(self._rows[group], self._could_be_road_user(group)) for group in groups]
+        return [(self._rows[group], bool(fits[self._labels[group[0]]])) for group in groups]
 
     def choose(self, boxes: Sequence[Box]) -> list[np.ndarray]:
         """For each of a detector's boxes, the indices of the whole object that it means. No point is given twice."""
@@ -92,19 +91,47 @@ class Sweep:
         parted = ~whole[labels] & (outside < np.where(labels == main, BOX_SHIFT / 2, 0 if not whole[main] else -np.inf))
         return taken[labels] | parted, outside
 
-    def _could_be_road_user(self, group: np.ndarray) -> bool:
-        heights = self._heights[group]
-        if heights.min() > MAX_HOVER or not TOP_RANGE[0] < heights.max() < TOP_RANGE[1]:
-            return False
-        columns = np.ascontiguousarray(self._points[group].T)
-        low, high = columns.min(axis=1), columns.max(axis=1)
-        carries_sensor = (low < 0).all() and (high > (0, 0, -MAX_MAST)).all()
-        return bool(np.hypot(*(high - low)[:2]) < MAX_LENGTH and not carries_sensor)
+    def _could_be_road_users(self) -> np.ndarray:
+        """(C,) for each cluster."""
+        low, high = _bounds(self._points, self._heights, self._labels, len(self._sizes))
+        x, y, _, _, breadth = (high - low).T
+        grounded = (low[:, 3] < MAX_HOVER) & (high[:, 3] > TOP_RANGE[0]) & (high[:, 3] < TOP_RANGE[1])
+        carries_sensor = (low[:, :3] < 0).all(axis=1) & (high[:, :3] > (0, 0, -MAX_MAST)).all(axis=1)
+        return np.asarray(grounded & (np.hypot(x, y) < MAX_LENGTH) & (breadth > MIN_BREADTH) & ~carries_sensor)
+
+
+@numba.njit(cache=True, nogil=True)
+def _level_and_near(points: np.ndarray, to_level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The indices of the (N, 3) points within MAX_RANGE, and those points in the level frame."""
+    near, level, count = np.empty(len(points), np.intp), np.empty((len(points), 3)), 0
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        for axis in range(3):
+            row = to_level[axis]
+            level[count, axis] = row[0] * x + row[1] * y + row[2] * z + row[3]
+        near[count] = i
+        count += level[count, 0] ** 2 + level[count, 1] ** 2 + level[count, 2] ** 2 < MAX_RANGE**2
+    return near[:count], level[:count]
+
+
+@numba.njit(cache=True, nogil=True)
+def _bounds(points: np.ndarray, heights: np.ndarray, labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """(C, 5) each cluster's least and greatest x, y, z, height above the ground, and offset across the rays."""
+    low, high, sight = np.full((count, 5), np.inf), np.full((count, 5), -np.inf), np.zeros((count, 2))
+    for i, label in enumerate(labels):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        if low[label, 0] == np.inf:
+            sight[label] = points[i, :2] / max(np.hypot(x, y), 1e-6)
+        for k, value in enumerate((x, y, z, heights[i], y * sight[label, 0] - x * sight[label, 1])):
+            low[label, k], high[label, k] = min(low[label, k], value), max(high[label, k], value)
+    return low, high
 
 
 def warm_up() -> None:
     """Compile or load the kernels, so that the first sweep is no slower than the rest."""
-    Sweep(np.random.default_rng(0).normal(size=(1000, 3)) * (10, 10, 1), np.zeros(3), np.array([0.0, 0.0, 1.0]))
+    points = np.random.default_rng(0).normal(size=(1000, 3)) * (10, 10, 1)
+    for kind in (np.float32, np.float64):
+        Sweep(points.astype(kind), np.zeros(3), np.array([0.0, 0.0, 1.0])).clusters()
 
 
 def inside_label(points: np.ndarray, box: Box) -> np.ndarray:
