@@ -7,16 +7,21 @@ if TYPE_CHECKING:
     from spac_core.completer import Completer
     from spac_core.completion import Completion, CropWarning, Refusal
     from spac_core.geometry.boxes import Box
+    from spac_core.scene.free_space import FreeSpace
+    from spac_core.tracker import Tracker
+    from spac_core.threads import limit_threads
 
 __version__ = "0.1.0"
-__all__ = ["Box", "Completer", "Completion", "CropWarning", "Refusal"]
+__all__ = ["Box", "Completer", "Completion", "CropWarning", "FreeSpace", "Refusal", "Tracker"]
 
 _HOMES = {
     "Box": "geometry.boxes",
     "Completer": "completer",
     "Completion": "completion",
     "CropWarning": "completion",
+    "FreeSpace": "scene.free_space",
     "Refusal": "completion",
+    "Tracker": "tracker",
 }
 
 

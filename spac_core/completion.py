@@ -47,6 +47,8 @@ class Completion:
     """The refusal in words, with its likely cause."""
     part: np.ndarray | None = None
     """(M,) each point's part, if the model tells parts apart and the crop was completed."""
+    track: int | None = None
+    """From a `Tracker`, a number that stays with a completed object from frame to frame."""
 
     @classmethod
     def passed_through(cls, points: np.ndarray, refusal: Refusal, message: str) -> Completion:
