@@ -5,7 +5,10 @@ import typer
 from spac_core.cli.complete import complete
 from spac_core.cli.convert_kitti import convert_kitti
 from spac_core.cli.demo import demo
+from spac_core.cli.edit import edit
 from spac_core.cli.evaluate import evaluate
+from spac_core.cli.export import export
+from spac_core.cli.mesh import mesh
 from spac_core.cli.replay import replay
 from spac_core.cli.train import train
 
@@ -18,10 +21,13 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(complete)
+app.command()(mesh)
+app.command()(edit)
 app.command()(replay)
 app.command()(convert_kitti)
 app.command()(train)
 app.command()(evaluate)
+app.command()(export)
 
 
 def main() -> None:

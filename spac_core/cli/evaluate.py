@@ -11,7 +11,8 @@ from spac_core.cli.common import Device, exit_on_error, say
 from spac_core.cli.train import Config, Overrides, show_progress
 from spac_core.files import atomic_path
 
-_TITLES = {"cd_l1": "CD-L1", "cd_l2": "CD-L2", "f_score": "F-score", "mmd": "MMD"}
+_TITLES = {"cd_l1": "CD-L1", "cd_l2": "CD-L2", "f_score": "F-score", "mmd": "MMD", "miou": "mIoU"}
+_TITLES |= {"share_error": "Share error", "mean_shares_error": "That of mean shares"}
 
 
 class Baseline(str, Enum):
@@ -40,14 +41,18 @@ def evaluate(
         gallery = gallery or (json_file and json_file.with_suffix(".png"))
         _check_results(data, {".json": json_file, ".png": gallery})
         from spac_core.evaluate.benchmark.gallery import draw_gallery
+        from spac_core.evaluate.benchmark.parts import PartsBenchmark
         from spac_core.evaluate.benchmark.run import Benchmark
-        from spac_core.train.config import ShapeTraining
+        from spac_core.train.config import ShapePartsTraining, ShapeTraining
         from spac_core.train.config_file import load_config
 
         settings = load_config(config, overrides or [])
-        if not isinstance(settings, ShapeTraining):
+        if isinstance(settings, ShapePartsTraining):
+            benchmark: Benchmark | PartsBenchmark = PartsBenchmark(settings.data, settings.model, data, export)
+        elif isinstance(settings, ShapeTraining):
+            benchmark = Benchmark(settings.data, settings.model, data, references, export)
+        else:
             raise ValueError(f"{config} is not one of the paper's benchmarks: score a LiDAR model with `spac replay`")
-        benchmark = Benchmark(settings.data, settings.model, data, references, export)
         if weights:
             figures, samples = benchmark.score_weights(weights, device)
         elif predictions:
@@ -90,7 +95,7 @@ def _describe(figures: dict[str, Any]) -> str:
         if "model" in figures:
             quoted = paper.get("model", {}).get(name)
             lines.append(f"{title}: {_beside(figures['model'][name] / unit, quoted and quoted / unit)}")
-    note = " In brackets: the paper's SPAC-Net, on the whole benchmark." if paper else ""
+    note = f" In brackets: the paper's {paper.get('name', 'SPAC-Net')}, on the whole benchmark." if paper else ""
     return "\n".join([*lines, f"{figures['cases']:,} cases; distances x 1000.{note}"])
 
 

@@ -71,6 +71,7 @@ class PartsModel(nn.Module):
         return torch.stack(list(columns), dim=-1) * (2 if frame.scale == "box" else 1)
 
     def in_box(self, points: Tensor, size: Tensor) -> Tensor:
-        """The network's (B, M, 3) points in metres. None may stray from its box, which would swell the object."""
-        reach = size[:, None] / 2 + _BEYOND_BOX
-        return (points * self.unit(size)).clamp(-reach, reach)
+        """The network's (B, M, 3) points in metres, in the frames of boxes of (B, 3) sizes."""
+        # In a LiDAR crop, a point that strays from its box would swell the object for whoever fits a box to it.
+        metres, reach = points * self.unit(size), size[:, None] / 2 + _BEYOND_BOX
+        return metres if self.config.frame else metres.clamp(-reach, reach)

@@ -19,6 +19,7 @@ from spac_core.train.task import Batch
 
 _ON_SURFACE = 0.04
 """Of half the diagonal: 10 cm on a car."""
+_TRUE_SPACING = 0.01
 _COVERED_POINTS = 768
 """Of the true ones, how many must have a generated point near them."""
 
@@ -135,10 +136,15 @@ class PartsObjective(nn.Module):
         truth = fold(problem.truth) if self.model.shape.config.mirror else problem.truth
         points, truth, some = points * problem.scale, truth * problem.scale, slice(_COVERED_POINTS)
         errors, misses = nearest_distances(points, truth), nearest_distances(truth[:, some], points)
-        strays = errors + part_distances(points, parts, truth, problem.parts, errors)
+        strays = _blunt(errors) + _blunt(part_distances(points, parts, truth, problem.parts, errors))
         gaps = misses + part_distances(truth[:, some], problem.parts[:, some], points, parts, misses)
         precision = self.stages.precision
         return (precision * strays.mean() + gaps.mean()) / (2 + 2 * precision), errors.detach()
+
+
+def _blunt(distances: Tensor) -> Tensor:
+    """Hitting a true point is no better than lying between two, or the model would only copy its input."""
+    return (distances.square() + _TRUE_SPACING**2).sqrt() - _TRUE_SPACING
 
 
 def _gate(values: Tensor, open_: Tensor) -> Tensor:

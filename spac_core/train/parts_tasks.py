@@ -61,7 +61,7 @@ class ShapePartsTask(_PartsTask):
         self.stretch = config.data.stretch
         self.training, self.validation = (PartSet(config.data, config.model, root, name) for name in ("train", "val"))
         self._shapes = np.array(list(self.training.parts))
-        self._cases = [case for shape in self.validation.parts for case in self.validation.shapes.cases(shape)]
+        self._cases = self.validation.cases()
         self.validation_batches = math.ceil(len(self._cases) / self.size)
 
     def training_batch(self, step: int, rows: slice) -> Batch:

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from spac_core.data.shapes.config import ShapeDataConfig
 from spac_core.data.shapes.packed import pack, read_all, require_files
-from spac_core.data.shapes.shape_set import Example, ShapeSet, read_points
+from spac_core.data.shapes.shape_set import Case, Example, ShapeSet, read_points
 from spac_core.models.parts import PartsModelConfig
 from spac_core.models.shape import ShapeFrame, ShapeModelConfig
 from spac_core.models.spac_net import SpacNetConfig
@@ -25,8 +25,9 @@ class PartSet:
     def __init__(self, config: PartDataConfig, model: PartsModelConfig, root: Path, split: str) -> None:
         if config.layout != "shapenetpart" and config.labels is None:
             raise ValueError(f"the {config.layout} layout has no parts: give ShapeNetPart's folder as data.labels=DIR")
-        sizes = SpacNetConfig.model_construct(input_points=model.shape.input_points)
-        plain = ShapeModelConfig(shape=sizes, frame=model.frame or ShapeFrame())
+        self.frame, self.input_points = model.frame or ShapeFrame(), model.shape.input_points
+        sizes = SpacNetConfig.model_construct(input_points=self.input_points)
+        plain = ShapeModelConfig(shape=sizes, frame=self.frame)
         self.shapes = ShapeSet(config.model_copy(update={"categories": (model.category,)}), plain, root, split)
 
         folder, names = config.labels or root, (Path(entry.name) for entry in self.shapes.entries)
@@ -46,6 +47,9 @@ class PartSet:
             if len(parts) != len(points) or not np.isin(parts, np.arange(1, count + 1)).all():
                 raise ValueError(f"{file} must give each of the {len(points):,} points a label from 1 to {count}")
             self.parts[index] = transfer_parts(self.shapes.shapes[index], points, (parts - 1).astype(np.uint8))
+
+    def cases(self) -> list[Case]:
+        return [case for shape in self.parts for case in self.shapes.cases(shape)]
 
     def with_parts(self, shape: int, example: Example) -> Example:
         """One of the shape's examples, and the `parts` (T,) of its complete points."""

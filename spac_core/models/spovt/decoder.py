@@ -46,7 +46,7 @@ class Refiner(nn.Module):
         self.anchors, self.mirror = config.anchor_points, config.mirror
         self.embed = mlp(POSITION_WIDTH + 4, config.width, config.width)
         self.prototype = nn.Linear(config.width, config.width)
-        self.layers, self.head = layers(config, config.refiner_layers), Head(config, 5)
+        self.layers, self.head = layers(config, config.refiner_layers), Head(config, 4)
 
     def forward(self, code: Code, coarse: Tensor, parts: Tensor, seen: Tensor) -> tuple[Tensor, Tensor]:
         """Move (B, M, 3) coarse points of (B, M) parts, beside all the (B, K, 3) points that were seen.
@@ -62,5 +62,5 @@ class Refiner(nn.Module):
         flags = torch.cat([generated, generated.new_zeros(len(gap), self.anchors, 4)], dim=1)
         tokens = self.embed(torch.cat([position_features(torch.cat([coarse, anchors], dim=1)), flags], dim=-1))
         tokens = tokens + take(self.prototype(code.prototypes), torch.cat([parts, code.parts[:, : self.anchors]], 1))
-        offset, pull, certainty = self.head(self.layers(tokens)[:, : coarse.shape[1]], code).split([3, 1, 1], dim=-1)
-        return coarse + _OFFSET_UNIT * offset + (pull - 2).sigmoid() * gap, certainty[..., 0]
+        offset, certainty = self.head(self.layers(tokens)[:, : coarse.shape[1]], code).split([3, 1], dim=-1)
+        return coarse + _OFFSET_UNIT * offset, certainty[..., 0]

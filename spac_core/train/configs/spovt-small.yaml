@@ -28,7 +28,7 @@ stages:
   shares: [0.03, 0.07, 0.02, 0.88]
   share_weight: 2
   reconstructed: 0.125
-  precision: 1.5
+  precision: 1
 steps: 4000
 batch_size: 16
 learning_rate: 0.003
