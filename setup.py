@@ -27,7 +27,8 @@ setup(
         (f"share/{PACKAGE}/config", files("config/*")),
     ],
     install_requires=[
-        "lightning>=2.2",
+        "filelock>=3.10",
+        "lightning>=2.6",
         "matplotlib>=3.5",
         "mcap>=1.1",
         "numba>=0.59",
@@ -44,14 +45,17 @@ setup(
         "safetensors>=0.4",
         "scipy>=1.10",
         "tensorboard>=2.14",
-        "torch>=2.2",
+        "threadpoolctl>=3.1",
+        "torch>=2.3",
         "typer>=0.12",
         "zstandard>=0.19",
     ],
     extras_require={
+        "export": ["onnx>=1.17", "onnxruntime>=1.20", "onnxscript>=0.5", "torch>=2.9"],
         "open3d": ["open3d>=0.18"],
         "test": [
             *("build", "hypothesis", "playwright", "psutil", "pytest>=7,<9", "wheel"),
+            *("onnx", "onnxruntime", "onnxscript"),
             # What colcon and ROS's own Python packages import. colcon needs the older setuptools.
             *("catkin-pkg", "colcon-bash", "colcon-core", "colcon-ros", "lark", "setuptools<80"),
         ],

@@ -1,5 +1,7 @@
 """The `spac` command. Subcommands import heavy libraries only when they run, so that --help is quick."""
 
+import gc
+
 import typer
 
 from spac_core.cli.complete import complete
@@ -31,4 +33,9 @@ app.command()(export)
 
 
 def main() -> None:
-    app(prog_name="spac")
+    # Importing torch makes a million lasting objects. Collecting among them slows the start, and again the exit.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="spac")
+    finally:
+        gc.freeze()
