@@ -3,15 +3,21 @@
 from typing import Literal
 
 import numpy as np
-from pydantic import model_validator
+import torch
+from pydantic import PositiveFloat, model_validator
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from spac_core.geometry.boxes import Box
+from spac_core.geometry.poses import into_pose, out_of_pose
+from spac_core.models.pose import Views
+from spac_core.models.shaper import Shapes
 from spac_core.models.spac_net import Prediction, SpacNet, SpacNetConfig
 from spac_core.settings import Settings
 
 Axis = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
+
+_NO_OPINION = 0.5
+"""The confidence of every generated point: the paper's loss trains none."""
 
 
 class ShapeFrame(Settings):
@@ -42,24 +48,45 @@ class ShapeFrame(Settings):
             raise ValueError("all its points are the same")
         return (shape - centre) / size
 
-    def unit(self, box: Box) -> float:
-        """Metres in one of the model's units. A box does not give a shape's sphere, so the box's own stands in."""
-        return float(np.linalg.norm(box.size)) / (1 if self.scale == "box" else 2)
+
+class TypicalBox(Settings):
+    """The bounding box of a typical training shape, in the model's frame. An object's own box is mapped onto it."""
+
+    centre: tuple[float, float, float] = (0, 0, 0)
+    diagonal: PositiveFloat
 
 
 class ShapeModelConfig(Settings):
     kind: Literal["shape"] = "shape"
     shape: SpacNetConfig = SpacNetConfig()
     frame: ShapeFrame = ShapeFrame()
-    knows_vehicles: bool = False
-    """Whether it learns cars, so that a vehicle which the shipped pose stage finds may be given to it."""
+    knows_vehicles: bool | None = None
+    """Whether a vehicle that the shipped pose stage finds may be given to it. By default, if it learns cars."""
+    typical_box: TypicalBox | None = None
+    """By default, training measures it."""
 
 
 class ShapeModel(nn.Module):
+    axes: Tensor
+    centre: Tensor
+
     def __init__(self, config: ShapeModelConfig) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.input_points = config, config.shape.input_points
+        self.completes: tuple[str, ...] = ("vehicle",) if config.knows_vehicles else ()
         self.shape = SpacNet(config.shape)
+        box = config.typical_box or TypicalBox(diagonal=1 if config.frame.scale == "box" else 2)
+        self.diagonal = box.diagonal
+        for name, values in (("axes", config.frame.axes), ("centre", box.centre)):
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
+
+    def generate(self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
+        metres = pose[:, None, 3:6].norm(dim=-1, keepdim=True) / self.diagonal
+        local = into_pose(views.points[:, : self.input_points], pose) / metres
+        # Not matrix products, which mixed precision would round.
+        prediction, interface = self((local[:, :, None] * self.axes).sum(dim=3) + self.centre, points=points)
+        local = ((prediction.generated - self.centre)[..., None] * self.axes).sum(dim=2)
+        return Shapes(out_of_pose(local * metres, pose), torch.full_like(prediction.certainty, _NO_OPINION), interface)
 
     def forward(
         self, partial: Tensor, occlusion: Tensor | None = None, points: int | None = None

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from spac_core.data.scan_cache import ScanSetConfig
 from spac_core.data.shapes.config import ShapeDataConfig
@@ -18,6 +18,8 @@ from spac_core.train.parts_objective import Stages
 
 
 class _Training(Settings):
+    model_config = ConfigDict(allow_inf_nan=False)
+
     format_version: Literal[1] = 1
     seed: int = Field(0, ge=0, lt=2**32)
     initial_weights: Path | None = None

@@ -13,6 +13,9 @@ from spac_core.train.config import TrainConfig
 from spac_core.train.graphs import replay_as_graph
 from spac_core.train.task import Batch, Task
 
+LOG_EVERY = 50
+"""Steps between the points of the training curves."""
+
 
 class _Batches(Dataset[Batch]):
     def __init__(self, task: Task, rows: slice) -> None:
@@ -53,7 +56,7 @@ class Engine(lightning.LightningModule):
 
     def training_step(self, batch: Batch, _: int) -> Tensor:
         figures: Batch = self.objective(batch)
-        if (self.global_step + 1) % self.trainer.log_every_n_steps == 0:
+        if (self.global_step + 1) % LOG_EVERY == 0:
             self.log_dict({f"train/{name}": value for name, value in figures.items()}, batch_size=1, sync_dist=True)
         return figures["loss"]
 

@@ -17,7 +17,7 @@ def replay_as_graph(objective: nn.Module, batch: Batch, other_batch: Batch) -> N
         with torch.no_grad():
             expected = objective(other_batch)["loss"]
         try:
-            torch.cuda.make_graphed_callables(objective, (batch,), allow_unused_input=True)
+            torch.cuda.make_graphed_callables(objective, (batch,), allow_unused_input=True)  # type: ignore[arg-type]
             torch.testing.assert_close(objective(other_batch)["loss"].detach(), expected, rtol=0.02, atol=0)
         except (RuntimeError, AssertionError) as error:
             vars(objective).pop("forward", None)

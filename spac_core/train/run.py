@@ -2,31 +2,33 @@
 
 import logging
 import os
-import pickle
 import warnings
 from pathlib import Path
 
 import lightning
 import torch
 import yaml
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+from lightning.fabric.plugins.environments.torchelastic import TorchElasticEnvironment
 from lightning.pytorch.callbacks import LearningRateMonitor
 from lightning.pytorch.loggers import TensorBoardLogger
-from lightning.pytorch.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 
 from spac_core.files import atomic_path
 from spac_core.models.weights import Model, load_weights
 from spac_core.progress import log
+from spac_core.train.checkpoints import CHECKPOINT, WEIGHTS, AtomicCheckpoints, check_checkpoint
 from spac_core.train.config import LidarTraining, ScanPartsTraining, ShapePartsTraining, TrainConfig
 from spac_core.train.config_file import load_config
-from spac_core.train.engine import Engine
+from spac_core.train.engine import LOG_EVERY, Engine
 from spac_core.train.parts_tasks import ScanPartsTask, ShapePartsTask
 from spac_core.train.scan_task import ScanTask
 from spac_core.train.shape_task import ShapeTask
 from spac_core.train.task import Task
-from spac_core.train.validation import CHECKPOINT, WEIGHTS, Validation
+from spac_core.train.validation import Validation
 
 # These change how fast a run goes, so they may differ when it is resumed.
 _FREE_SETTINGS = {"workers", "cuda_graph"}
+_HEADER = "# Every setting of this run.\n"
 
 
 def run(config: TrainConfig, out: Path, data: Path | None = None) -> Path:
@@ -41,7 +43,7 @@ def run(config: TrainConfig, out: Path, data: Path | None = None) -> Path:
     if initial is not None:
         _start_from(initial, task.model)
     with atomic_path(out / "config.yaml") as temporary:
-        temporary.write_text(yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False))
+        temporary.write_text(_HEADER + yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False))
 
     with warnings.catch_warnings():
         # Lightning's advice on loaders does not hold for batches that are numbered by step.
@@ -55,19 +57,16 @@ def _holds_run(out: Path, config: TrainConfig) -> bool:
     """Whether there is a run to resume. Refuses to write over any other."""
     stored, checkpoint = out / "config.yaml", out / CHECKPOINT
     if not checkpoint.exists():
-        if (out / WEIGHTS).exists() and not _same(stored, config):
-            raise FileExistsError(f"{out} holds the weights of another run: choose a new --out")
+        if (out / WEIGHTS).exists():
+            raise FileExistsError(f"{out} holds weights but no {CHECKPOINT} to resume from: choose a new --out")
+        if stored.exists() and not stored.read_bytes().startswith(_HEADER.encode()):
+            raise FileExistsError(f"the run's settings would replace {stored}: rename it, or choose a new --out")
         return False
     if not _same(stored, config):
         raise ValueError(
             f"{out} holds a run with another config: resume it with --config {stored}, or choose a new --out"
         )
-    try:
-        torch.load(checkpoint, "cpu", weights_only=True, mmap=True)
-    except (RuntimeError, OSError, pickle.UnpicklingError) as error:
-        raise ValueError(
-            f"{checkpoint} is damaged: fine-tune {out / WEIGHTS} with --weights, in a new --out"
-        ) from error
+    check_checkpoint(checkpoint)
     return True
 
 
@@ -112,11 +111,12 @@ def _trainer(config: TrainConfig, task: Task, out: Path, processes: int) -> ligh
         num_nodes=processes // local,
         strategy="ddp" if processes > 1 else "auto",
         # Left to guess, Lightning starts MPI wherever mpi4py is installed, and reads SLURM's variables.
-        plugins=[TorchElasticEnvironment() if processes > 1 else LightningEnvironment()],
+        plugins=[TorchElasticEnvironment() if processes > 1 else LightningEnvironment(), AtomicCheckpoints()],
         use_distributed_sampler=False,
         precision=config.precision if config.precision != "auto" else "bf16-mixed" if has_bf16 else "32-true",
         max_steps=task.steps,
         logger=curves,
+        log_every_n_steps=LOG_EVERY,
         callbacks=[Validation(config, task, out, curves), LearningRateMonitor("step")],
         enable_checkpointing=False,
         enable_model_summary=False,

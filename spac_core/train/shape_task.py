@@ -11,7 +11,8 @@ from torch import nn
 from spac_core.data.shapes import ShapeSet, collate, observe
 from spac_core.data.shapes.shape_set import Example
 from spac_core.evaluate.benchmark.gallery import Sample
-from spac_core.models.shape import ShapeModel
+from spac_core.geometry.view import spread_indices
+from spac_core.models.shape import ShapeModel, ShapeModelConfig, TypicalBox
 from spac_core.models.spac_net import joint_loss
 from spac_core.train.config import ShapeTraining
 from spac_core.train.task import Batch, Task
@@ -35,9 +36,9 @@ class ShapeTask(Task):
 
     def __init__(self, config: ShapeTraining, root: Path) -> None:
         self.config, self.choose_by = config, config.choose_by
-        self.model = ShapeModel(config.model)
-        self.objective = ShapeObjective(self.model)
         self.training, self.validation = (ShapeSet(config.data, config.model, root, name) for name in ("train", "val"))
+        self.model = ShapeModel(_fitted(config.model, self.training))
+        self.objective = ShapeObjective(self.model)
         self.steps = config.steps or math.ceil(config.epochs * len(self.training) / config.batch_size)
         self.validation_batches = math.ceil(len(self.validation) / config.batch_size)
 
@@ -73,8 +74,20 @@ class ShapeTask(Task):
     def _thinned(self, example: Example, epoch: int, rng: np.random.Generator) -> Example:
         if not self.config.data.thin:
             return example
-        limit = max(64, 768 // (1 + epoch // 50))
-        return example | {"kept": np.array(rng.integers(1, limit, endpoint=True))}
+        count, limit = self.config.model.shape.input_points, max(64, 768 // (1 + epoch // 50))
+        return example | {"kept": np.resize(rng.permutation(count)[: rng.integers(1, limit, endpoint=True)], count)}
+
+
+def _fitted(config: ShapeModelConfig, training: ShapeSet) -> ShapeModelConfig:
+    """Fill in what a completer must know of the shapes that the model learns."""
+    cars = [index for index, entry in enumerate(training.entries) if entry.category == "car"]
+    knows_vehicles = bool(cars) if config.knows_vehicles is None else config.knows_vehicles
+    typical = np.array(cars if cars and knows_vehicles else range(len(training)))
+    shapes = [training.shapes[index] for index in typical[spread_indices(len(typical), 256)]]
+    low, high = (np.array([bound(shape, axis=0) for shape in shapes]) for bound in (np.min, np.max))
+    centre, diagonal = np.median((low + high) / 2, axis=0), np.median(np.linalg.norm(high - low, axis=1))
+    box = config.typical_box or TypicalBox(centre=centre.tolist(), diagonal=float(diagonal))
+    return config.model_copy(update={"knows_vehicles": knows_vehicles, "typical_box": box})
 
 
 @lru_cache(maxsize=2)

@@ -13,10 +13,10 @@ from spac_core.evaluate.benchmark.gallery import draw_gallery
 from spac_core.files import atomic_path
 from spac_core.models.weights import save_weights
 from spac_core.progress import Progress, log
+from spac_core.train.checkpoints import CHECKPOINT, WEIGHTS
 from spac_core.train.config import TrainConfig
 from spac_core.train.task import Batch, Task
 
-WEIGHTS, CHECKPOINT = "weights.safetensors", "last.ckpt"
 _PICTURED = 6
 
 
@@ -50,8 +50,7 @@ class Validation(lightning.Callback):
                 self._keep(trainer, figures)
         engine.train()
         # Last, so that a run which is killed before this does all of the above again.
-        with atomic_path(self.out / CHECKPOINT) as temporary:
-            trainer.save_checkpoint(temporary, weights_only=False)
+        trainer.save_checkpoint(self.out / CHECKPOINT, weights_only=False)
 
     def state_dict(self) -> dict[str, Any]:
         return {"history": self.history}
@@ -74,15 +73,15 @@ class Validation(lightning.Callback):
 
     def _keep(self, trainer: lightning.Trainer, figures: dict[str, float]) -> None:
         step, latest = trainer.global_step, self.history[-1]
+        self.curves.log_metrics({f"val/{name}": value for name, value in figures.items()}, step)
+        picture = draw_gallery(self.task.samples(self._batch(trainer, 0))[:_PICTURED])
+        self.curves.experiment.add_figure("samples", picture, step, close=False)
+        with atomic_path(self.out / "validation.json") as temporary:
+            temporary.write_text(json.dumps(self.history, indent=1))
         best = min(self.history, key=lambda row: row[self.task.choose_by]) is latest
         if best:
             record = {"config": self.config.model_dump(mode="json"), "validation": latest}
             save_weights(self.task.model, self.out / WEIGHTS, record)
-        with atomic_path(self.out / "validation.json") as temporary:
-            temporary.write_text(json.dumps(self.history, indent=1))
-        self.curves.log_metrics({f"val/{name}": value for name, value in figures.items()}, step)
-        picture = draw_gallery(self.task.samples(self._batch(trainer, 0))[:_PICTURED])
-        self.curves.experiment.add_figure("samples", picture, step, close=False)
         scores = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
         log.info(f"Validation at step {step:,}: {scores}{' (best)' if best else ''}")
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from spac_core.settings import Settings
 
@@ -23,6 +23,11 @@ class ShapeDataConfig(Settings):
     """The share of the shapes set aside for each split that the layout lacks."""
     test: Literal["test", "val", "train", "unseen", "kitti"] = "test"
     """What `spac evaluate` scores: a split, ShapeNet-34's 21 unseen categories, or KITTI's cars."""
+
+    @field_validator("categories", mode="before")
+    @classmethod
+    def _listed(cls, names: object) -> object:
+        return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
 
     @model_validator(mode="after")
     def _layout_has_them(self) -> "ShapeDataConfig":

@@ -69,7 +69,9 @@ def _shapenet(config: ShapeDataConfig, root: Path, split: str) -> list[Entry]:
 def _shapenetpart(config: ShapeDataConfig, root: Path, split: str) -> list[Entry]:
     listing = _index(root, f"train_test_split/shuffled_{split}_file_list.json", config)
     names = [Path(item.removeprefix("shape_data/")) for item in _read_json(listing, list[str])]
-    return [_synset_entry(name.as_posix(), root / name.parent / "points" / f"{name.name}.pts") for name in names]
+    # The release with normals has one text file for each shape, and no folder of points.
+    form = "{0.parent}/points/{0.name}.pts" if any(root.glob("*/points")) else "{0}.txt"
+    return [_synset_entry(name.as_posix(), root / form.format(name)) for name in names]
 
 
 def _folder(config: ShapeDataConfig, root: Path, split: str) -> list[Entry]:

@@ -21,7 +21,7 @@ def sample_mesh(path: Path, count: int, rng: np.random.Generator) -> np.ndarray:
         import open3d
     except (ImportError, OSError) as error:
         raise ImportError(f"the mesh {path} needs Open3D, which did not load ({error}): pip install open3d") from error
-    mesh = open3d.io.read_triangle_mesh(str(path))
+    mesh = open3d.io.read_triangle_mesh(str(path))  # type: ignore[arg-type]
     vertices, triangles = np.asarray(mesh.vertices), np.asarray(mesh.triangles)
     if not ((triangles >= 0) & (triangles < len(vertices))).all():
         raise ValueError("a face names a vertex that the file lacks")

@@ -10,10 +10,10 @@ from spac_core.geometry.sampling import farthest_points, take
 
 Batch = dict[str, Tensor]
 """`complete` (B, T, 3), and what makes its input: a stored `partial` (B, N, 3); or an `occlusion` point (B, 3) and how
-many points are `removed` (B,); or the direction of a `camera` (B, 3). It may be thinned to `kept` (B,) points."""
+many points are `removed` (B,); or the direction of a `camera` (B, 3). The `kept` (B, N) indices thin it."""
 
 _POINTS_PER_PIXEL = 4
-_DEPTH_TOLERANCE = 4
+_DEPTH_TOLERANCE = 6
 """Pixels by which a visible point may lie behind the nearest around it, as on a slanting surface."""
 
 
@@ -27,10 +27,8 @@ def observe(batch: Batch, count: int) -> Tensor:
         seen = _without_least(batch["complete"], shown.float(), (~shown).sum(dim=1))
     else:
         seen = batch["partial"]
-    order = farthest_points(seen, count)
-    if "kept" in batch:
-        order = order.gather(1, torch.arange(count, device=order.device) % batch["kept"][:, None])
-    return take(seen, order)
+    seen = take(seen, farthest_points(seen, count))
+    return observe({"partial": take(seen, batch["kept"])}, count) if "kept" in batch else seen
 
 
 def visible(points: Tensor, camera: Tensor) -> Tensor:
@@ -47,7 +45,7 @@ def visible(points: Tensor, camera: Tensor) -> Tensor:
     pixels, height = row * side + column, turned[..., 2]
     image = height.new_zeros(len(points), side * side).scatter_reduce(1, pixels, height, "amax")
     # Each point also covers the pixels around it, or the far side would show through the gaps.
-    image = max_pool2d(image.view(-1, 1, side, side), 3, stride=1, padding=1).flatten(1)
+    image = max_pool2d(image.view(-1, 1, side, side), 5, stride=1, padding=2).flatten(1)
     return height >= image.gather(1, pixels) - _DEPTH_TOLERANCE
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from spac_core.data.shapes.packed import require_files
-from spac_core.data.shapes.shape_set import read_points
 from spac_core.evaluate.benchmark.matching import best_matches
 from spac_core.io.formats import READERS
 from spac_core.models.shape import ShapeModel
@@ -84,9 +83,11 @@ def _prediction_path(folder: Path, name: str) -> Path:
 
 def _read_prediction(path: Path) -> np.ndarray:
     try:
-        points = read_points(path)
+        points = READERS[path.suffix.lower()](path).points
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+    if not (len(points) and np.isfinite(points).all()):
+        raise ValueError(f"{path} is empty or holds NaN or Inf, so it has no Chamfer distance")
     if np.median(np.linalg.norm(points, axis=1)) > _FARTHEST_PLAUSIBLE:
         raise ValueError(f"{path} is not in the benchmark's normalised frame: --export writes inputs that are")
     return points

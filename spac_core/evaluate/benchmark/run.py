@@ -39,9 +39,7 @@ class Benchmark:
     def score_weights(self, weights: str | Path, device: str | None = None) -> Outcome:
         model = load_weights(weights)
         if not isinstance(model, ShapeModel):
-            raise ValueError(
-                f"{weights} is a LiDAR model, which these benchmarks do not fit: score it with `spac replay`"
-            )
+            raise ValueError(f"{weights} is a {model.config.kind} model, which SPAC-Net's benchmarks do not fit")
         if model.config.frame != self.model.frame:
             raise ValueError(
                 f"{weights} learnt shapes with {model.config.frame}, but this config has {self.model.frame}: "

@@ -8,6 +8,9 @@ from torch import Tensor, nn
 from spac_core.models.layers import max_pool, mlp
 from spac_core.models.spac_net.config import SpacNetConfig
 
+_VALUES_IN_CACHE = 2**22
+"""The CPU folds a few patches at a time, so that their widest layer holds no more."""
+
 
 def grid(count: int, device: torch.device) -> Tensor:
     """(count, 2) even points on (-1, 1): a square grid, or a Fibonacci lattice if `count` is not a square."""
@@ -26,8 +29,8 @@ class Fold(nn.Module):
         self.rest = mlp(*hidden, outputs)
 
     def forward(self, features: Tensor, places: Tensor) -> Tensor:
-        """(B, N, C) and places that broadcast to (B, N, G, D) -> (B, N, G, outputs)."""
-        return self.rest((self.feature(features)[:, :, None] + self.place(places)).relu_())
+        """(N, C) and places that broadcast to (N, G, D) -> (N, G, outputs)."""
+        return self.rest((self.feature(features)[:, None] + self.place(places)).relu_())
 
 
 class Folding(nn.Module):
@@ -44,8 +47,16 @@ class Folding(nn.Module):
         """(B, N, 3) and (B, N, C) -> (B, per_point * N, 3) points, each patch's first point first, and their logits."""
         whole = self.whole(max_pool(self.lift(features), dim=1, keepdim=True))
         features = self.own(torch.cat([features, points], dim=-1)) + whole
-        folded = self.first(features, grid(per_point, points.device))
-        if self.second is not None:
-            folded = self.second(features, folded)
-        folded = folded.float().transpose(1, 2)
+        patches, places = features.flatten(0, 1), grid(per_point, points.device)
+        if patches.is_cpu and not torch.compiler.is_compiling():
+            size = max(1, _VALUES_IN_CACHE // (per_point * self.first.feature.out_features))
+            folded = torch.cat([self._fold(some, places) for some in patches.split(size)])
+        else:
+            folded = self._fold(patches, places)
+        folded = folded.float().unflatten(0, points.shape[:2]).transpose(1, 2)
         return (folded[..., :3] + points[:, None]).flatten(1, 2), folded[..., 3].flatten(1)
+
+    def _fold(self, features: Tensor, places: Tensor) -> Tensor:
+        """(N, C) and a (G, 2) grid -> (N, G, 4) offsets and logits."""
+        folded = self.first(features, places)
+        return folded if self.second is None else self.second(features, folded)

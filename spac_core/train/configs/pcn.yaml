@@ -1,7 +1,6 @@
 # SPAC-Net on PCN (Tables 3, 5 and 7). The network's default sizes are this benchmark's.
 model:
   kind: shape
-  knows_vehicles: true
 data:
   layout: pcn
   partial: stored

@@ -1,0 +1,31 @@
+"""The checkpoint that a run resumes from."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.pytorch.plugins import TorchCheckpointIO
+
+from spac_core.files import atomic_path
+
+WEIGHTS, CHECKPOINT = "weights.safetensors", "last.ckpt"
+_FORMAT_VERSION = 1
+
+
+class AtomicCheckpoints(TorchCheckpointIO):
+    """Lightning's own writer goes by way of the system's temporary folder, so its last step can be a copy."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None) -> None:
+        with atomic_path(Path(path)) as temporary, temporary.open("wb") as file:
+            torch.save(checkpoint | {"spac_format": _FORMAT_VERSION}, file)
+
+
+def check_checkpoint(path: Path) -> None:
+    advice = f"fine-tune {path.with_name(WEIGHTS)} with --weights, in a new --out"
+    try:
+        checkpoint = torch.load(path, "cpu", weights_only=True, mmap=True)
+    except (RuntimeError, OSError, pickle.UnpicklingError) as error:
+        raise ValueError(f"{path} is damaged: {advice}") from error
+    if not isinstance(checkpoint, dict) or checkpoint.get("spac_format") != _FORMAT_VERSION:
+        raise ValueError(f"{path} is not a checkpoint of this release: {advice}")
