@@ -15,7 +15,7 @@ from spac_core.geometry.kernels import cpu
 from spac_core.inference import Finding, Inference, Prior, load_inference
 from spac_core.limits import DEFAULT_POINTS
 from spac_core.request import Candidate, Request, Sweeps
-from spac_core.scene.clearing import clear
+from spac_core.scene.clearing import clear, refit
 from spac_core.scene.free_space import FreeSpace
 from spac_core.scene.hints import Hint, with_hint
 
@@ -92,11 +92,7 @@ class Completer:
         priors = [with_hint(prior, candidate.hint) for prior, candidate in zip(priors, candidates, strict=True)]
         findings = self._inference([candidate.view for candidate in candidates], priors, points)
         # A model that needs a box is for meshes and the like, whose partial clouds need not come from any sensor.
-        if not needs_boxes:
-            for candidate, finding in zip(candidates, findings, strict=True):
-                if finding:
-                    clear(finding, candidate.view, candidate.cloud.take(candidate.rows, axis=0), candidate.sweep)
-        return findings
+        return findings if needs_boxes else list(map(_outside_free_space, candidates, findings))
 
     def answer(self, candidate: Candidate, finding: Finding | None, track: int | None = None) -> Completion:
         """The second half: the crop joined with what was found in it."""
@@ -112,6 +108,14 @@ class Completer:
         return Completion(
             points, observed, interface, confidences, finding.label, box, finding.confidence, part=part, track=track
         )
+
+
+def _outside_free_space(candidate: Candidate, finding: Finding | None) -> Finding | None:
+    if finding:
+        if candidate.sweep and not candidate.box:
+            finding = refit(finding, candidate.view, candidate.sweep)
+        clear(finding, candidate.view, candidate.cloud.take(candidate.rows, axis=0), candidate.sweep)
+    return finding
 
 
 def _parts(candidate: Candidate, finding: Finding) -> np.ndarray | None:

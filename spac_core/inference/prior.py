@@ -67,6 +67,10 @@ class Evidence(NamedTuple):
         row = row.astype(np.float64)
         return cls(row[:3], row[3:6], float(row[3] + row[4]) / 8, float(row[6]), float(row[7]), row[8:])
 
+    @staticmethod
+    def no_longer_than(row: np.ndarray, length: float) -> np.ndarray:
+        return np.concatenate([np.minimum(row[:1], length), row[1:]])
+
 
 def prior_row(prior: Prior | None, view: View) -> np.ndarray:
     """One row of the `priors` that the functions below take."""

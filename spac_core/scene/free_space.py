@@ -83,7 +83,7 @@ def _polar(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each point's elevation and azimuth, in steps and above zero, and its range: 0 if it can be no return.
 
-    The angles are only roughly so, which costs nothing as rays and points are treated alike, and lets the loop vectorise.
+    The angles are rough, so that the loop vectorises. That costs nothing, as rays and points are treated alike.
     """
     rows, columns, ranges = (
         np.empty(len(points), np.float32),
