@@ -99,7 +99,7 @@ def _moved(points: np.ndarray, rotation: np.ndarray, shift: np.ndarray) -> np.nd
 def level_frame(up: np.ndarray) -> np.ndarray:
     """A (3, 3) rotation whose last column points along the (3,) `up`."""
     z = up / np.linalg.norm(up)
-    y = np.cross(z, np.eye(3)[np.abs(z).argmin()])
+    y = np.cross(z, (1.0, 0.0, 0.0) if abs(z[0]) < 0.9 else (0.0, 0.0, 1.0))
     y /= np.linalg.norm(y)
     return np.column_stack([np.cross(y, z), y, z])
 

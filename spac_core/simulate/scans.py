@@ -125,6 +125,11 @@ def _returns(
         blocked = blocker.target.cast(place.to_local(origin), actual @ place.rotation, through_glass).ranges
         ranges = np.minimum(ranges, blocked)
 
+    if rng.random() < 0.3:  # a beam that straddles an edge reports a range somewhere behind it
+        step = np.diff(ranges, prepend=ranges[0], append=ranges[-1])
+        straddles = ((step[:-1] < -0.5) | (step[1:] > 0.5)) & (rng.random(len(rays)) < rng.uniform(0.1, 0.8))
+        errors = errors + straddles * rng.exponential(rng.uniform(0.04, 0.2), len(rays))
+
     points = origin + rays[echoes] * (ranges + errors)[echoes, None]
     # The shape moves while the sensor sweeps across it.
     seconds = (rays[echoes] @ frame[:, 1]) / (2 * np.pi * 10)
@@ -139,7 +144,8 @@ def _segmented(points: np.ndarray, shape: Shape, rng: Generator) -> np.ndarray:
     if rng.random() < 0.15:  # a loose or tight box
         low, high = low + rng.normal(0, 0.07, 3) * box.size, high + rng.normal(0, 0.07, 3) * box.size
     if shape.label == "unknown" and rng.random() < 0.5:  # clustering breaks large things into pieces of any size
-        seed, reach = shape.mesh.corners[rng.integers(len(shape.mesh.corners))].mean(axis=0), 0.4 * 8 ** rng.random(3)
+        solid = points[((points > low) & (points < high)).all(axis=1) & (points[:, 2] > 0.3)]
+        seed, reach = rng.choice(solid) if len(solid) else box.centre, 0.2 * 16 ** rng.random(3)
         low, high = np.maximum(low, seed - reach - (0, 0, rng.choice([0, 9]))), np.minimum(high, seed + reach)
     floor = u(-0.1, 0.05) if rng.random() < 0.12 else u(0.08, 0.35)
     above_ground = points[:, 2] > floor + points[:, :2] @ rng.normal(0, 0.015, 2)

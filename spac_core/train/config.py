@@ -26,6 +26,7 @@ class _Training(Settings):
     """Fine-tune these."""
     batch_size: PositiveInt
     """Over all processes together."""
+    optimiser: Literal["adamw", "muon"] = "adamw"
     learning_rate: PositiveFloat
     warmup_steps: NonNegativeInt = 0
     weight_decay: NonNegativeFloat = 0.0

@@ -11,6 +11,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from spac_core.train.config import TrainConfig
 from spac_core.train.graphs import replay_as_graph
+from spac_core.train.muon import Muon
 from spac_core.train.task import Batch, Task
 
 LOG_EVERY = 50
@@ -64,7 +65,7 @@ class Engine(lightning.LightningModule):
         config = self.config
         # Lightning unscales float16 gradients for clipping only if the optimiser is not fused.
         fused = config.precision != "16-mixed"
-        optimiser = torch.optim.AdamW(
+        optimiser = (Muon if config.optimiser == "muon" else torch.optim.AdamW)(
             self.parameters(), config.learning_rate, config.betas, weight_decay=config.weight_decay, fused=fused
         )
         schedule = torch.optim.lr_scheduler.LambdaLR(

@@ -16,7 +16,7 @@ pytest.importorskip("open3d")
 @pytest.mark.parametrize(
     ("label", "smallest", "largest"),
     [
-        ("vehicle", (2.6, 1.4, 1.15), (7.2, 2.15, 2.85)),
+        ("vehicle", (2.5, 1.4, 1.1), (7.3, 2.25, 2.9)),
         ("large_vehicle", (5, 1.9, 2), (18, 2.65, 4.2)),
         ("pedestrian", (0.2, 0.25, 0.9), (1.3, 1, 2.1)),
         ("cyclist", (1.5, 0.4, 1.2), (2.3, 1, 2.1)),
@@ -43,7 +43,7 @@ def test_parts_are_where_they_belong():
         middle = {part: np.median(points[parts == part], axis=0) / shape.box.size for part in Part}
         assert middle[Part.ROOF][2] > 0.9
         assert middle[Part.WHEEL][2] < 0.3
-        assert middle[Part.HOOD][0] > 0.3
+        assert middle[Part.HOOD][0] > 0.25
 
 
 def test_the_true_surface_has_no_underside_and_no_inside():

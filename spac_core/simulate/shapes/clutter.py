@@ -108,6 +108,18 @@ def _pole(rng: Generator) -> Mesh:
     return merge(pieces)
 
 
+def _bollards(rng: Generator) -> Mesh:
+    """Posts, hydrants and meters, alone or in a chained row."""
+    u = rng.uniform
+    height, radius, gap, count = u(0.7, 1.5), _span(rng, 0.035, 0.16), u(0.5, 1.8), int(rng.choice([1, 1, 1, 2, 3]))
+    pieces = [tube((0, 0, 0), (0, 0, height), radius)]
+    if rng.random() < 0.35:
+        pieces.append(ellipsoid((0, 0, height), radius * u(1, 2, 3)))
+    row = [merge(pieces).moved((i * gap, 0, 0)) for i in range(count)]
+    chain = tube((0, 0, 0.7 * height), (gap * max(count - 1, 0.5), 0, u(0.4, 0.7) * height), 0.025, sides=4)
+    return merge([*row, *[chain] * (rng.random() < 0.3)])
+
+
 def _crate(rng: Generator) -> Mesh:
     """Bins, cabinets, skips, sheds and containers."""
     length = _span(rng, 0.35, 6)
@@ -157,9 +169,10 @@ _THINGS: dict[Callable[[Generator], Mesh], float] = {
     _hedge: 11,
     _bush: 11,
     _tree: 9,
-    _pole: 11,
+    _pole: 12,
+    _bollards: 8,
     _crate: 10,
     _furniture: 4,
     _mound: 5,
-    _parked_cycles: 4,
+    _parked_cycles: 6,
 }

@@ -27,7 +27,8 @@ data:
     shards: 512
 steps: 20000
 batch_size: 1024
-learning_rate: 0.002
+optimiser: muon
+learning_rate: 0.004
 warmup_steps: 200
 weight_decay: 0.05
 validate_every: 1000
