@@ -29,7 +29,7 @@ def save_weights(model: Model, path: Path, training: dict[str, Any] | None = Non
     A LiDAR model is stored in half precision, to ship. A benchmark's is stored exactly, to score as it validated.
     """
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in model.state_dict().items()}
-    if isinstance(model, LidarModel):
+    if isinstance(model, LidarModel) or model.config.frame is None:
         tensors = {name: tensor.half() for name, tensor in tensors.items()}
     metadata = {"config": model.config.model_dump_json(), "training": json.dumps(training)}
     with atomic_path(path) as temporary:
