@@ -2,16 +2,21 @@
 /**:
   ros__parameters:
     # The model. Read on activation.
-    weights: lidar            # a weights file, or lidar for the shipped model
+    weights: lidar            # a weights file, or a shipped model: lidar or parts
     device: auto              # auto, cpu, cuda or cuda:N
-    threads: 0                # 0 leaves the choice to torch
+    threads: 0                # that any library may use; 0 is all cores
     autostart: true           # false leaves the transitions to a lifecycle manager
 
     # Input and output.
     points: 2048              # generated for each object
+    mesh_objects: 0           # how many of a cloud's nearest objects go on the topic meshes
     instance_field: instance  # the integer field that tells a message's crops apart
     cut_sweeps_by: auto       # auto, detections or clusters
     reliability: auto         # of the inputs: auto, reliable or best_effort
+
+    # Tracking.
+    tracking: true            # gather what is seen of each object from frame to frame
+    track_by: auto            # auto trusts a detector's ids; ids also trusts the instance field; position neither
 
     # Frames and stamps. Times are in seconds.
     sensor_frame: ""          # empty infers it from tf

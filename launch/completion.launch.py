@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import yaml
@@ -17,7 +18,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 CONFIG = get_package_share_path("spac_ros") / "config"
 PARAMETERS = yaml.safe_load((CONFIG / "completion.yaml").read_text())["/**"]["ros__parameters"]
-TOPICS = ("crops", "sweep", "detections", "completed", "objects", "markers", "interface")
+TOPICS = ("crops", "sweep", "detections", "completed", "objects", "markers", "meshes", "interface")
 ARGUMENTS = {
     **{topic: ("", f"Remaps the topic {topic}.") for topic in TOPICS},
     "namespace": ("spac", "The node's namespace."),
@@ -61,7 +62,12 @@ def processes(context):
         "remappings": [(topic, given[topic]) for topic in TOPICS if topic in given],
         "output": "screen",
     }
-    python = {"executable": given.get("python") or find_python(), "additional_env": dds_profile(), **shared}
+    python = {
+        "executable": given.get("python") or find_python(),
+        "additional_env": dds_profile(),
+        "sigterm_timeout": "20",  # on a busy board, torch can take more than the default 5 s to unload
+        **shared,
+    }
 
     actions = [
         Node(
@@ -76,7 +82,7 @@ def processes(context):
         playback = {"bag": ParameterValue(given.get("bag", ""), value_type=str), "loop": loop}
         actions.append(Node(exec_name="player", arguments=["-m", "spac_ros.player"], parameters=[playback], **python))
     if rviz:
-        layout = ["-d", str(CONFIG / "completion.rviz"), "-f", given["fixed_frame"]]
+        layout = ["-d", rviz_layout(by_part=given.get("weights") == "parts"), "-f", given["fixed_frame"]]
         clock = {"use_sim_time": overrides.get("use_sim_time", False)}
         actions.append(Node(package="rviz2", executable="rviz2", arguments=layout, parameters=[clock], **shared))
     return actions
@@ -93,6 +99,19 @@ def find_python():
         if subprocess.run([python, "-c", probe], capture_output=True, check=False).returncode == 0:
             return python
     raise RuntimeError(f"none of {candidates} has torch: activate the environment that has, or give python:=PATH")
+
+
+def rviz_layout(by_part):
+    """The shipped layout, or a copy that colours the completed points by part."""
+    if not by_part:
+        return str(CONFIG / "completion.rviz")
+    layout = yaml.safe_load((CONFIG / "completion.rviz").read_text())
+    for display in layout["Visualization Manager"]["Displays"]:
+        if "Channel Name" in display:
+            display["Enabled"] = display["Channel Name"] == "part"
+    with tempfile.NamedTemporaryFile("w", suffix=".rviz", delete=False) as file:
+        yaml.safe_dump(layout, file)
+    return file.name
 
 
 def dds_profile():

@@ -8,11 +8,11 @@ if TYPE_CHECKING:
     from spac_core.completion import Completion, CropWarning, Refusal
     from spac_core.geometry.boxes import Box
     from spac_core.scene.free_space import FreeSpace
-    from spac_core.tracker import Tracker
     from spac_core.threads import limit_threads
+    from spac_core.tracker import Tracker
 
 __version__ = "0.1.0"
-__all__ = ["Box", "Completer", "Completion", "CropWarning", "FreeSpace", "Refusal", "Tracker"]
+__all__ = ["Box", "Completer", "Completion", "CropWarning", "FreeSpace", "Refusal", "Tracker", "limit_threads"]
 
 _HOMES = {
     "Box": "geometry.boxes",
@@ -22,6 +22,7 @@ _HOMES = {
     "FreeSpace": "scene.free_space",
     "Refusal": "completion",
     "Tracker": "tracker",
+    "limit_threads": "threads",
 }
 
 

@@ -1,5 +1,6 @@
 """`python -m spac_ros` runs the node."""
 
+import gc
 import signal
 import sys
 import threading
@@ -17,6 +18,7 @@ def main() -> None:
     with suppress(KeyboardInterrupt):  # Ctrl-C during start-up
         _run()
     rclpy.shutdown()
+    gc.freeze()  # or the exit spends a second collecting all that torch imported
 
 
 def _run() -> None:

@@ -47,6 +47,9 @@ class Player:
         }
 
     def wait_for_the_node(self) -> None:
+        # A static transform holds from the start, however late the recorder heard it.
+        for topic, _, _, data in self._bag.serialised(self._publishers.keys() & {"/tf_static"}):
+            self._publishers[topic].publish(data)
         while not all(self._publishers[topic].get_subscription_count() for topic in self._clouds):
             time.sleep(0.05)
         time.sleep(_DISCOVERY)

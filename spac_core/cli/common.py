@@ -9,8 +9,9 @@ import typer
 
 from spac_core.limits import MAX_GENERATED_POINTS
 
-Weights = Annotated[str, typer.Option(help="A weights file, or lidar for the shipped model.")]
+Weights = Annotated[str, typer.Option(help="A weights file, or a shipped model: lidar or parts.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
+Threads = Annotated[int, typer.Option(min=0, max=256, help="CPU threads that any library may use; 0 is all cores.")]
 Points = Annotated[int, typer.Option(min=1, max=MAX_GENERATED_POINTS, help="Points generated for an object.")]
 InstanceField = Annotated[str, typer.Option(help="The integer field that tells a cloud's crops apart.")]
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from spac_core.cli.common import Device, InstanceField, Points, Weights, exit_on_error, say
+from spac_core.cli.common import Device, InstanceField, Points, Threads, Weights, exit_on_error, say
 from spac_core.limits import DEFAULT_POINTS
 
 
@@ -37,12 +37,13 @@ def complete(
     points: Points = DEFAULT_POINTS,
     weights: Weights = "lidar",
     device: Device = "auto",
+    threads: Threads = 0,
 ) -> None:
     """Complete the objects in cloud files."""
     from spac_core.cli.file_job import FileJob
 
     with exit_on_error():
-        job = FileJob(sensor_origin, up, sweep, instance_field, points, weights, device)
+        job = FileJob(sensor_origin, up, sweep, instance_field, points, weights, device, threads)
         job.run(inputs, out, file_format and f".{file_format.value}")
         if preview:
             job.draw(out / "preview.png")

@@ -18,7 +18,7 @@ def demo(
     weights: Weights = "lidar",
     device: Device = "auto",
 ) -> None:
-    """Simulate a drive, complete its vehicles, and write a picture and a report."""
+    """Simulate a drive, complete its road users, and write a picture and a report."""
     from spac_core import Completer
     from spac_core.evaluate.replay.run import Replay
     from spac_core.evaluate.replay.topics import choose_topics
@@ -33,7 +33,7 @@ def demo(
         with progress_bar("Simulating", frames) as advance:
             write_drive(out / "drive", frames, seed, advance)
         (answer,) = complete_frame(completer, [cut_crops(read_first_cloud(out / "drive", "/crops"))])
-        completed = [item.completion for item in answer.objects if not item.completion.refusal]
+        completed = [item.completion for item in answer.completed()]
         draw_completions(completed[:PICTURED], out / "completions.png")
         say(f"Picture: {out / 'completions.png'}")
         with BagReader(out / "drive") as bag:

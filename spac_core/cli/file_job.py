@@ -38,6 +38,7 @@ class FileJob:
     points: int
     weights: str
     device: str
+    threads: int
     failures: int = 0
     _previews: list[tuple[str, Completion]] = field(default_factory=list)
 
@@ -57,7 +58,7 @@ class FileJob:
                 if identities([output]) & protected:
                     raise FileExistsError(f"its result would overwrite the input {output}: choose another --out")
                 batch[path] = self._cut(read_cloud(path))
-            if len(batch) >= BATCH_FILES or sum(len(scan.cloud) for scan in batch.values()) >= BATCH_POINTS:
+            if len(batch) >= BATCH_FILES or sum(map(self._size, batch.values())) >= BATCH_POINTS:
                 self._finish(batch, outputs)
                 batch = {}
         if batch:
@@ -74,7 +75,9 @@ class FileJob:
     @cached_property
     def _completer(self) -> Completer:
         from spac_core import Completer
+        from spac_core.threads import limit_threads
 
+        limit_threads(self.threads)
         return Completer.load(self.weights, self.device)
 
     def _cut(self, cloud: Cloud) -> Scan:
@@ -85,6 +88,10 @@ class FileJob:
         if self.sweep:
             return cut_sweep(cloud.returns(), origin, self.up)
         return cut_crops(cloud, origin, self.up, self.instance_field)
+
+    def _size(self, scan: Scan) -> int:
+        """The most points that its answer can have."""
+        return len(scan.cloud) + len(scan.crops) * self.points
 
     def _finish(self, batch: dict[Path, Scan], outputs: dict[Path, Path]) -> None:
         from spac_core.pipeline import complete_frame

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import gc
 import signal
+from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spac_core.cli.common import Device, InstanceField, Points, Weights, exit_on_error, progress_bar, say
+from spac_core.cli.common import Device, InstanceField, Points, Threads, Weights, exit_on_error, progress_bar, say
 from spac_core.limits import DEFAULT_POINTS
 
 if TYPE_CHECKING:
@@ -20,6 +21,12 @@ _FIGURES = {
     "against_surfaces": {"cd_cm": "Chamfer distance, cm", "f_score": "F-score"},
     "without_truth": {"consistency_cm": "consistency, cm", "in_free_space": "share in free space"},
 }
+
+
+class TrackBy(str, Enum):
+    AUTO = "auto"
+    IDS = "ids"
+    POSITION = "position"
 
 
 def _topic(text: str) -> Any:
@@ -42,10 +49,15 @@ def replay(
     stamp_tolerance: Annotated[
         float, typer.Option(min=0, max=1, help="Seconds by which the stamps of a cloud and its boxes may differ.")
     ] = 0.02,
+    tracking: Annotated[bool, typer.Option(help="Gather what is seen of each object from frame to frame.")] = True,
+    track_by: Annotated[
+        TrackBy, typer.Option(help="auto trusts a detector's ids; ids also trusts the instance field.")
+    ] = TrackBy.AUTO,
     instance_field: InstanceField = "instance",
     points: Points = DEFAULT_POINTS,
     weights: Weights = "lidar",
     device: Device = "auto",
+    threads: Threads = 0,
 ) -> None:
     """Run the node's work over a bag, and score it."""
     from spac_core.evaluate.replay.topics import choose_topics
@@ -62,12 +74,16 @@ def replay(
             stamp_tolerance=stamp_tolerance,
             instance_field=instance_field,
             points=points,
+            tracking=tracking,
+            track_by=track_by.value,
         )
         say(f"Completing {topics.form} from {topics.clouds}")
 
         from spac_core import Completer
         from spac_core.evaluate.replay.run import Replay
+        from spac_core.threads import limit_threads
 
+        limit_threads(threads)
         run_replay(Replay(reader, topics, Completer.load(weights, device), settings, labelled_fov), out)
 
 

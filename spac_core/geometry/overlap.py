@@ -4,15 +4,13 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from spac_core.geometry.boxes import Box, yaw_rotation
+from spac_core.geometry.view import level_frame
 
 
 def levelling(origin: np.ndarray, up: np.ndarray) -> np.ndarray:
     """(4, 4) transform to the frame with its origin at `origin`, z along `up`, and x as near the old x as can be."""
-    z = up / np.linalg.norm(up)
-    y = np.cross(z, (1.0, 0.0, 0.0) if abs(z[0]) < 0.9 else (0.0, 0.0, 1.0))
-    y /= np.linalg.norm(y)
     transform = np.eye(4)
-    transform[:3, :3] = np.cross(y, z), y, z
+    transform[:3, :3] = level_frame(up).T
     transform[:3, 3] = -transform[:3, :3] @ origin
     return transform
 

@@ -1,15 +1,18 @@
-"""Boxes and their labels as a visualization_msgs/MarkerArray, for RViz."""
+"""Boxes, labels and meshes as a visualization_msgs/MarkerArray, for RViz."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from spac_core.geometry.boxes import Box
 from spac_core.io.detections import Detection, encode_pose, encode_vector
 from spac_core.io.pointcloud2 import Make
+from spac_core.meshing import Surface
+from spac_core.parts import PART_COLOURS
 
 _MARKER = "visualization_msgs/msg/Marker"
-_CUBE, _TEXT = 1, 9
+_CUBE, _TEXT, _TRIANGLES = 1, 9, 11
 _DELETE_ALL = 3
 _TEXT_SIZE = np.full(3, 0.5)
 
@@ -18,11 +21,37 @@ def encode_markers(detections: Iterable[Detection], header: Any, make: Make, fir
     """A box and a label for each detection. Markers that start at id 0 replace all those shown before."""
     glass = make("std_msgs/msg/ColorRGBA", r=0.2, g=0.7, b=1.0, a=0.2)
     white = make("std_msgs/msg/ColorRGBA", r=1.0, g=1.0, b=1.0, a=1.0)
-    markers = [] if first_id else [make(_MARKER, header=header, action=_DELETE_ALL)]
+    markers = []
     for index, detection in enumerate(detections, first_id):
         common = {"header": header, "id": index, "pose": encode_pose(detection.box, make)}
         size, text_size = (encode_vector("Vector3", scale, make) for scale in (detection.box.size, _TEXT_SIZE))
         text = f"{detection.label}:{detection.score:.2f}"  # RViz draws a space several letters wide
         markers.append(make(_MARKER, ns="boxes", type=_CUBE, scale=size, color=glass, **common))
         markers.append(make(_MARKER, ns="labels", type=_TEXT, scale=text_size, color=white, text=text, **common))
-    return make("visualization_msgs/msg/MarkerArray", markers=markers)
+    return _array(markers, header, make, first_id)
+
+
+def encode_meshes(meshes: Iterable[tuple[Box, Surface]], header: Any, make: Make, first_id: int = 0) -> Any:
+    """Numbered as in `encode_markers`. Vertices are in their box's frame, where float32 holds them even on a map."""
+    colours, markers = [_colour(code, make) for code in PART_COLOURS], []
+    for index, (box, surface) in enumerate(meshes, first_id):
+        corners = surface.triangles.ravel()
+        vertices = [encode_vector("Point", vertex, make) for vertex in box.to_local(surface.vertices)]
+        shape = {
+            "points": [vertices[corner] for corner in corners],
+            "colors": [] if surface.part is None else [colours[part] for part in surface.part[corners]],
+            "pose": encode_pose(box, make),
+            "scale": encode_vector("Vector3", np.ones(3), make),
+        }
+        markers.append(make(_MARKER, header=header, ns="meshes", id=index, type=_TRIANGLES, color=colours[-1], **shape))
+    return _array(markers, header, make, first_id)
+
+
+def _array(markers: list[Any], header: Any, make: Make, first_id: int) -> Any:
+    clearing = [] if first_id else [make(_MARKER, header=header, action=_DELETE_ALL)]
+    return make("visualization_msgs/msg/MarkerArray", markers=clearing + markers)
+
+
+def _colour(code: str, make: Make) -> Any:
+    r, g, b = (value / 255 for value in bytes.fromhex(code[1:]))
+    return make("std_msgs/msg/ColorRGBA", r=r, g=g, b=b, a=1.0)

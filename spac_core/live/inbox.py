@@ -9,7 +9,7 @@ from typing import Any
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
 from spac_core.live.settings import NodeSettings
-from spac_core.pipeline import BATCH, Crop
+from spac_core.pipeline import BATCH, Crop, Moment
 from spac_core.scene.frames import Viewpoint
 
 _BATCH_POINTS = 250_000
@@ -47,6 +47,7 @@ class Frame:
     detections: list[Detection | None] | None = None
     detections_frame: str = ""
     viewpoint: Viewpoint | None = None
+    moment: Moment | None = None
     ready_since: float | None = None
     """When it had all that it needs: its transforms and, if it waits for them, its detections."""
     begun: bool = False

@@ -12,18 +12,24 @@ READ_ON_ACTIVATION = ("weights", "device", "threads")
 
 
 class NodeSettings(Settings):
-    weights: str = Field("lidar", description="A weights file, or lidar for the shipped model.")
+    weights: str = Field("lidar", description="A weights file, or a shipped model: lidar or parts.")
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="Where the model runs.")
-    threads: int = Field(0, ge=0, le=256, description="CPU threads for the model; 0 leaves the choice to torch.")
+    threads: int = Field(0, ge=0, le=256, description="CPU threads that any library may use; 0 is all cores.")
     autostart: bool = Field(True, description="Configure and activate at start-up, with no lifecycle manager.")
 
     points: int = Field(DEFAULT_POINTS, ge=1, le=MAX_GENERATED_POINTS, description="Points generated for an object.")
+    mesh_objects: int = Field(0, ge=0, le=64, description="How many of a cloud's nearest objects go on meshes.")
     instance_field: str = Field("instance", description="The integer field that tells a message's crops apart.")
     cut_sweeps_by: Literal["auto", "detections", "clusters"] = Field(
         "auto", description="What finds a sweep's objects; auto uses detections while they have a publisher."
     )
     reliability: Literal["auto", "reliable", "best_effort"] = Field(
         "auto", description="Of the inputs; auto follows their publishers."
+    )
+
+    tracking: bool = Field(True, description="Gather what is seen of each object from frame to frame.")
+    track_by: Literal["auto", "ids", "position"] = Field(
+        "auto", description="auto trusts a detector's ids; ids also trusts the instance field; position neither."
     )
 
     sensor_frame: str = Field("", description="The frame at whose origin the sensor is; empty infers it from tf.")

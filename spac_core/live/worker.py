@@ -23,9 +23,9 @@ from spac_core.live.health import Health
 from spac_core.live.inbox import Frame, Inbox, Message
 from spac_core.live.pairing import DetectionStore, UnpairedError, nanoseconds
 from spac_core.live.settings import NodeSettings
-from spac_core.pipeline import Answer, Scan, complete_frame, cut_crops, cut_sweep
-from spac_core.scene import sweep
-from spac_core.scene.frames import MissingTransformError, find_transform, find_viewpoint
+from spac_core.pipeline import Answer, Moment, Pipeline, Scan, cut_crops, cut_sweep
+from spac_core.scene.frames import Lookup, MissingTransformError, find_fixed_pose, find_transform, find_viewpoint
+from spac_core.threads import limit_threads
 
 _POLL = 0.005
 """Seconds between looks at frames that wait for a transform or for the end of a burst."""
@@ -40,13 +40,14 @@ class TransformTree(Protocol):
 
 
 class Worker:
-    """The `receive` methods take ROS messages and return at once; `publish(header, answer)` is called in turn.
+    """The `receive` methods take ROS messages and return at once, and
+    `publish(header, answer, mesh_objects)` is called in turn.
 
     `settings` and `detector_present` may be set at any time.
     """
 
     def __init__(
-        self, settings: NodeSettings, tree: TransformTree, publish: Callable[[Any, Answer], None], health: Health
+        self, settings: NodeSettings, tree: TransformTree, publish: Callable[[Any, Answer, int], None], health: Health
     ) -> None:
         """Returns once the model is warm. Raises what `Completer.load` raises."""
         self.settings, self.detector_present = settings, False
@@ -55,8 +56,8 @@ class Worker:
         self._news, self._running = threading.Condition(), True
         # torch keeps a pool for each thread that calls it, so the thread that will serve is the one to warm up.
         self._thread = ThreadPoolExecutor(1, "completion")
-        self._completer = self._thread.submit(_load, settings).result()
-        self.device = str(self._completer.device)
+        self._pipeline = self._thread.submit(_load, settings).result()
+        self.device = str(self._pipeline.completer.device)
         gc.freeze()  # a full collection of all that torch imports takes longer than a frame
         self._thread.submit(self._serve)
 
@@ -72,7 +73,7 @@ class Worker:
             self._news.notify()
         self._thread.shutdown()
         self._health.count(dropped=self._inbox.remove(self._inbox.waiting()))
-        del self._completer
+        del self._pipeline
         gc.unfreeze()
         gc.collect()
         torch.cuda.empty_cache()
@@ -106,7 +107,7 @@ class Worker:
             with self._refusing(len(batch)):
                 for (_, message), answer in zip(batch, self._complete(batch), strict=True):
                     with self._refusing(1):
-                        self._publish(message.header, answer)
+                        self._publish(message.header, answer, self.settings.mesh_objects)
                         self._account(answer, time.monotonic() - message.arrived)
 
     @contextmanager
@@ -138,7 +139,7 @@ class Worker:
         """Make the frame ready, leave it to wait, or refuse it if it has waited long enough."""
         try:
             self._pair(frame, settings)
-            self._locate(frame, settings)
+            self._locate(frame, now, settings)
             frame.ready_since = now
         except UnpairedError as error:
             if now - frame.arrived > settings.detections_timeout:
@@ -154,21 +155,34 @@ class Worker:
             claimed = self._detections.claim(frame.header.stamp, settings.stamp_tolerance)
             frame.detections_frame, frame.detections = claimed
 
-    def _locate(self, frame: Frame, settings: NodeSettings) -> None:
+    def _locate(self, frame: Frame, now: float, settings: NodeSettings) -> None:
         name, lookup = frame.header.frame_id, partial(self._tree.matrix, nanoseconds=nanoseconds(frame.header.stamp))
         frame.viewpoint = find_viewpoint(name, lookup, self._tree.parents, settings.sensor_frame, settings.up_frame)
         if frame.viewpoint.assumption:
             self._health.mention(frame.viewpoint.assumption)
+        if settings.tracking:
+            pose = self._fixed_pose(name, lookup, patient=now - frame.arrived <= settings.tf_timeout)
+            stamp = nanoseconds(frame.header.stamp) / 1e9
+            frame.moment = Moment((name, frame.is_sweep), stamp, pose, settings.track_by)
         if frame.detections:
             move = find_transform(name, frame.detections_frame or name, lookup)
             frame.detections = [hint and replace(hint, box=hint.box.transformed(move)) for hint in frame.detections]
+
+    def _fixed_pose(self, name: str, lookup: Lookup, patient: bool) -> np.ndarray | None:
+        try:
+            return find_fixed_pose(name, lookup, self._tree.parents)
+        except MissingTransformError as error:
+            if patient:
+                raise
+            self._health.report("no odometry", f"tracking without the sensor's pose, as there is {error}")
+            return None
 
     def _complete(self, batch: list[tuple[Frame, Message]]) -> list[Answer]:
         """Only a sweep can fail to be cut, and a sweep is a batch of its own."""
         started, settings = time.monotonic(), self.settings
         scans = [_cut(frame, message) for frame, message in batch]
         seconds = settings.time_budget - (time.monotonic() - started)
-        return complete_frame(self._completer, scans, settings.points, seconds)
+        return self._pipeline.complete(scans, settings.points, seconds)
 
     def _account(self, answer: Answer, latency: float) -> None:
         refusals = answer.refusals()
@@ -181,18 +195,16 @@ class Worker:
             self._health.report("too many objects", f"the farthest {late} did not fit in time_budget")
 
 
-def _load(settings: NodeSettings) -> Completer:
-    if settings.threads:
-        torch.set_num_threads(settings.threads)
-    completer = Completer.load(settings.weights or None, settings.device)
-    completer.warm_up()
-    sweep.warm_up()
-    return completer
+def _load(settings: NodeSettings) -> Pipeline:
+    limit_threads(settings.threads)
+    pipeline = Pipeline(Completer.load(settings.weights or None, settings.device))
+    pipeline.warm_up(settings.points)
+    return pipeline
 
 
 def _cut(frame: Frame, message: Message) -> Scan:
     assert frame.viewpoint is not None
     origin, up = frame.viewpoint.origin, frame.viewpoint.up
     if message.crops is None:
-        return cut_sweep(message.cloud, origin, up, frame.detections)
-    return Scan(message.cloud, message.crops, origin, up)
+        return replace(cut_sweep(message.cloud, origin, up, frame.detections), moment=frame.moment)
+    return Scan(message.cloud, message.crops, origin, up, moment=frame.moment)

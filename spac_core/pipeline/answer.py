@@ -1,26 +1,22 @@
-"""Completing all the crops of a frame in one batch, and putting together each input's answer."""
-
-from __future__ import annotations
+"""What comes back for one input cloud."""
 
 import math
-import time
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spac_core.completion import Completion, Refusal
+from spac_core.geometry.boxes import Box
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
-from spac_core.limits import DEFAULT_POINTS
+from spac_core.meshing import Surface, mesh_completion
+from spac_core.parts import NO_PART
 from spac_core.pipeline.cut import Crop, Scan
 
-if TYPE_CHECKING:
-    from spac_core.completer import Completer
-
-BATCH = 32
+MESH_POINTS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +28,7 @@ class SceneObject:
     def detection(self) -> Detection:
         """The object as it is published. One that was passed through keeps the box and class of its detector."""
         result, hint = self.completion, self.crop.detection
-        identity = hint.id if hint and hint.id else str(self.crop.instance)
+        identity = self.crop.id or ("" if result.track is None else str(result.track))
         if hint and result.refusal:
             return Detection(hint.box, hint.label or result.label, hint.score, identity)
         return Detection(result.box, result.label, result.confidence, identity)
@@ -44,6 +40,7 @@ class Answer:
 
     scan: Scan
     objects: list[SceneObject]
+    has_parts: bool = False
 
     def cloud(self, keep: Container[str] = ("intensity",)) -> Cloud:
         """Each object's observed and then generated points. The input's fields in `keep` are 0 on the generated."""
@@ -55,6 +52,8 @@ class Answer:
             "observed": observed.view(np.uint8),
             "confidence": _join([result.point_confidence for result in results], np.empty(0, np.float32)),
         }
+        if self.has_parts:
+            fields["part"] = _join([_parts(result) for result in results], np.empty(0, np.uint8))
         rows = _join([item.crop.rows for item in self.objects], np.empty(0, np.intp))
         for name, values in source.fields.items():
             if name in keep:
@@ -72,6 +71,18 @@ class Answer:
     def detections(self) -> list[Detection]:
         return [item.detection for item in self.objects]
 
+    def completed(self) -> list[SceneObject]:
+        return [item for item in self.objects if not item.completion.refusal]
+
+    def meshes(self, count: int) -> list[tuple[Box, Surface]]:
+        """The boxes and surfaces of the `count` nearest completed objects, less any whose points span none."""
+        results = [item.completion for item in self.completed()]
+        meshes = []
+        for result in sorted(results, key=lambda result: math.dist(result.box.centre, self.scan.origin))[:count]:
+            with suppress(ValueError):
+                meshes.append((result.box, mesh_completion(result, max_points=MESH_POINTS)))
+        return meshes
+
     def refusals(self) -> Counter[Refusal]:
         return Counter(item.completion.refusal for item in self.objects if item.completion.refusal)
 
@@ -80,47 +91,8 @@ class Answer:
         return [item.completion.message for item in self.objects if item.completion.refusal is Refusal.IMPLAUSIBLE]
 
 
-def complete_frame(
-    completer: Completer, scans: Sequence[Scan], points: int = DEFAULT_POINTS, seconds: float = math.inf
-) -> list[Answer]:
-    """One answer for each scan, from one call of the completer.
-
-    With a limit in `seconds`, crops are instead completed BATCH at a time, nearest their sensor first, and those that
-    there is no time for are passed through. The first batch is always completed.
-    """
-    start = time.perf_counter()
-    seen = {crop: scan.cloud.points.take(crop.rows, axis=0) for scan in scans for crop in scan.crops}
-    jobs = [(scan, crop) for scan in scans for crop in scan.crops if not crop.background]
-    size = BATCH if seconds < math.inf else max(len(jobs), 1)
-    if len(jobs) > size:
-        jobs.sort(key=lambda job: _distance(seen[job[1]], job[0].origin))
-    done: dict[Crop, Completion] = {}
-    for first in range(0, len(jobs), size):
-        batch = jobs[first : first + size]
-        if done and (time.perf_counter() - start) * (1 + len(batch) / len(done)) > seconds:
-            break
-        results = completer.complete(
-            [seen[crop] for _, crop in batch],
-            sensor_origin=np.array([scan.origin for scan, _ in batch]),
-            up=np.array([scan.up for scan, _ in batch]),
-            points=points,
-            warn=False,
-        )
-        done |= {crop: result for (_, crop), result in zip(batch, results, strict=True)}
-    return [
-        Answer(scan, [SceneObject(crop, done.get(crop) or _passed_over(crop, seen[crop])) for crop in scan.crops])
-        for scan in scans
-    ]
-
-
-def _passed_over(crop: Crop, points: np.ndarray) -> Completion:
-    if crop.background:
-        return Completion.passed_through(points, Refusal.NOT_RECOGNISED, "its size is not that of a road user")
-    return Completion.passed_through(points, Refusal.OVERLOAD, "nearer objects took the time there was")
-
-
-def _distance(points: np.ndarray, origin: np.ndarray) -> float:
-    return float(np.hypot.reduce(points - origin, axis=1).min(initial=np.inf))
+def _parts(result: Completion) -> np.ndarray:
+    return np.full(len(result.points), NO_PART, np.uint8) if result.part is None else result.part
 
 
 def _join(parts: list[np.ndarray], empty: np.ndarray) -> np.ndarray:

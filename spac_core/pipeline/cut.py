@@ -1,7 +1,8 @@
 """Cutting one input cloud into crops. A cloud that cannot be cut raises ValueError and costs only itself."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
 from spac_core.scene.clusters import group_rows
+from spac_core.scene.free_space import FreeSpace
 from spac_core.scene.sweep import Sweep
 
 MAX_OBJECTS = 5000
@@ -16,6 +18,9 @@ MAX_OBJECTS = 5000
 
 ORIGIN = (0.0, 0.0, 0.0)
 UP = (0.0, 0.0, 1.0)
+
+TrackBy = Literal["auto", "ids", "position"]
+"""auto trusts a detector's ids, but not an instance field: segmenters number their clusters anew in each frame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,25 @@ class Crop:
     """The box that chose the points."""
     background: bool = False
     """A cluster whose size alone shows that it is no road user."""
+    id: str = ""
+    """What the input calls it, if anything."""
+
+    def track_id(self, by: TrackBy) -> str | None:
+        trusted = by == "ids" or (by == "auto" and self.detection is not None)
+        return self.id if trusted and self.id else None
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """What tracking must know of a frame. Its scans share one."""
+
+    stream: Hashable
+    """Equal for frames that follow each other in one coordinate frame."""
+    stamp: float
+    """Seconds."""
+    pose: np.ndarray | None = None
+    """(4, 4) from the cloud's frame to a fixed one."""
+    track_by: TrackBy = "auto"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +63,9 @@ class Scan:
     """(3,) the sensor's position in the cloud's frame."""
     up: np.ndarray
     """(3,) the up direction in the cloud's frame."""
+    free_space: FreeSpace | None = None
+    """Of a whole sweep."""
+    moment: Moment | None = None
 
 
 def cut_crops(cloud: Cloud, origin: ArrayLike = ORIGIN, up: ArrayLike = UP, instance_field: str = "instance") -> Scan:
@@ -47,7 +74,8 @@ def cut_crops(cloud: Cloud, origin: ArrayLike = ORIGIN, up: ArrayLike = UP, inst
     if instances.ndim > 1 or not (np.isfinite(instances) & (instances == np.round(instances))).all():
         raise ValueError(f"the field {instance_field!r} must hold one whole number for each point")
     _check_count(len(np.unique(instances)), f"values of {instance_field!r}")
-    crops = [Crop(int(instances[rows[0]]), rows) for rows in group_rows(instances)]
+    groups = {int(instances[rows[0]]): rows for rows in group_rows(instances)}
+    crops = [Crop(key, rows, id=str(key) if instance_field in cloud.fields else "") for key, rows in groups.items()]
     return Scan(cloud, crops, np.asarray(origin, float), np.asarray(up, float))
 
 
@@ -69,8 +97,8 @@ def cut_sweep(
         _check_count(len(detections), "detections")
         valid = {index: detection for index, detection in enumerate(detections) if detection}
         chosen = sweep.choose([detection.box for detection in valid.values()])
-        crops = [Crop(index, rows, valid[index]) for index, rows in zip(valid, chosen, strict=True)]
-    return Scan(cloud, crops, origin, up)
+        crops = [Crop(i, rows, valid[i], id=valid[i].id) for i, rows in zip(valid, chosen, strict=True)]
+    return Scan(cloud, crops, origin, up, FreeSpace(cloud.points, origin, up))
 
 
 def _check_count(count: int, what: str) -> None:

@@ -53,6 +53,19 @@ def find_viewpoint(
     return Viewpoint(origin, find_transform(frame, level, lookup)[:3, :3] @ up, assumption)
 
 
+def find_fixed_pose(frame: str, lookup: Lookup, parents: Mapping[str, str]) -> np.ndarray | None:
+    """(4, 4) from `frame` to the nearest frame that the robot moves in, or None if tf has no such frame.
+
+    The nearest, since odom is smooth where map jumps.
+    """
+    on_robot = False
+    for name in _ancestry(frame.lstrip("/"), parents):
+        if _WORLD.search(name) or (on_robot and not name.rpartition("/")[2].startswith("base")):
+            return find_transform(name, frame, lookup)
+        on_robot = on_robot or bool(_BODY.search(name))
+    return None
+
+
 def find_transform(target: str, source: str, lookup: Lookup) -> np.ndarray:
     """The (4, 4) transform from `source` to `target`, or an error that names both."""
     target, source = target.lstrip("/"), source.lstrip("/")

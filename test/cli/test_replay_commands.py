@@ -10,6 +10,7 @@ from spac_core.evaluate.replay.gallery import Gallery
 from spac_core.io.bag import BagWriter, make, make_header
 from spac_core.io.formats import read_cloud
 from spac_core.io.pointcloud2 import encode
+from spac_core.labels import VEHICLES
 
 
 def spac(*arguments):
@@ -57,5 +58,6 @@ def test_the_commands_that_convert_kitti_prints_work(data_dir, tmp_path, monkeyp
         assert spac(*command).exit_code == 0
         metrics = json.loads((tmp_path / "results" / "metrics.json").read_text())
         assert (metrics["frames"], metrics["problems"]) == (30, [])
-        assert metrics["against_labels"]["finding"]["recall"] >= 0.8
-        assert metrics["against_labels"]["finding"]["phantoms_per_frame"] < 1
+        finding = metrics["against_labels"]["finding"]
+        assert finding["recall"] >= 0.8
+        assert sum(finding["phantoms_by_class"].get(label, 0) for label in VEHICLES) < finding["frames"]

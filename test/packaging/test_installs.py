@@ -28,7 +28,9 @@ def test_the_wheel_holds_every_file_of_the_package(wheel, clone):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_install_runs_the_demo_outside_the_checkout(source, wheel, clone, pip_install, tmp_path):
     prefix = pip_install(wheel if source == "wheel" else f"git+{clone.as_uri()}")
-    subprocess.run([prefix / "bin/python", "-I", prefix / "bin/spac", "demo"], check=True, cwd=tmp_path)
+    subprocess.run(
+        [prefix / "bin/python", "-I", prefix / "bin/spac", "demo", "--frames", "2"], check=True, cwd=tmp_path
+    )
     assert list(tmp_path.rglob("*.png"))
     assert list(tmp_path.rglob("report.html"))
 

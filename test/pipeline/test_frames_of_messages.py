@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from spac_core import Box, Refusal
+from spac_core import Box, Completer, Refusal
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
-from spac_core.pipeline import BATCH, complete_frame, cut_crops, cut_sweep
+from spac_core.parts import NO_PART
+from spac_core.pipeline import BATCH, Pipeline, complete_frame, cut_crops, cut_sweep
 from spac_core.simulate.drive import simulate_drive
 
 
@@ -43,7 +44,7 @@ def test_each_message_gets_its_own_answer(completer, frame):
 def test_out_of_time_the_furthest_are_passed_through(completer):
     blob = np.random.default_rng(0).random((30, 3))
     distances = np.random.default_rng(1).permutation(BATCH + 8) + 5
-    answers = complete_frame(completer, [cut_crops(Cloud(blob + np.array([x, 0, 0]))) for x in distances], seconds=0)
+    answers = Pipeline(completer).complete([cut_crops(Cloud(blob + np.array([x, 0, 0]))) for x in distances], seconds=0)
     assert [Refusal.OVERLOAD in answer.refusals() for answer in answers] == list(distances >= BATCH + 5)
     assert all(len(answer.cloud()) >= 30 for answer in answers)
 
@@ -66,3 +67,14 @@ def test_large_instances_come_back_as_they_were(completer):
     instances = np.array([0, 2**32 - 1], np.uint32)
     (answer,) = complete_frame(completer, [cut_crops(Cloud(np.ones((2, 3)), {"id": instances}), instance_field="id")])
     np.testing.assert_array_equal(answer.cloud().fields["instance"], instances, strict=True)
+
+
+def test_passed_through_objects_have_no_part_but_the_field_stays(frame):
+    parts = Completer.load("parts", "cpu")
+    (answer,) = complete_frame(parts, [cut_crops(frame.crops)])
+    cloud, completed = answer.cloud(), [item.crop.instance for item in answer.completed()]
+    has_part = np.isin(cloud.fields["instance"], completed)
+    assert {2, 3} <= set(cloud.fields["part"][has_part]) <= {0, 1, 2, 3}
+    assert (cloud.fields["part"][~has_part] == NO_PART).all()
+    (sparse,) = complete_frame(parts, [cut_crops(Cloud(np.ones((1, 3))))])
+    assert sparse.cloud().fields["part"].tolist() == [NO_PART]

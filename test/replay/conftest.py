@@ -19,12 +19,12 @@ def replay(completer, tmp_path):
     from spac_core.io.bag.drive import write_drive_bag
     from spac_core.live.settings import NodeSettings
 
-    def run(source, lidar="lidar", up_frame="", **topics):
+    def run(source, lidar="lidar", up_frame="", model=completer, **topics):
         if isinstance(source, list):
             write_drive_bag(source, tmp_path / "bag", "test", lidar)
             source = tmp_path / "bag"
         with BagReader(source) as bag:
-            return Replay(bag, choose_topics(bag, **topics), completer, NodeSettings(up_frame=up_frame)).run(
+            return Replay(bag, choose_topics(bag, **topics), model, NodeSettings(up_frame=up_frame)).run(
                 tmp_path / "out"
             )
 

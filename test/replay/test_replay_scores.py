@@ -58,7 +58,7 @@ def test_recall_and_phantoms_count_only_what_is_in_sight():
     scores = LabelledScores(80)
     scores.add(view(1, list(map(sighting, (found, misplaced, phantom, beside, far))), [found, car(18.3)]))
     finding = scores.summary()["finding"]
-    assert (finding["vehicles"], finding["recall"], finding["phantoms_per_frame"]) == (2, 0.5, 1)
+    assert (finding["vehicles"], finding["recall"], finding["phantoms_by_class"]) == (2, 0.5, {"vehicle": 1})
 
 
 def test_surface_scores():

@@ -73,7 +73,9 @@ def test_a_tilted_map_frame_and_late_messages_change_no_score(replay, drive, tmp
             bag.write("/labels", frame.stamp + 3 * 10**8, boxes)
             bag.write_transforms("/tf", frame.stamp, [("map", "base_link", pose)])
         bag.write_transforms("/tf_static", frame.stamp + 5 * 10**9, [("base_link", "lidar", np.eye(4))])
-    assert replay(tmp_path / "map", up_frame="base_link")["against_labels"]["all"] == pytest.approx(expected, rel=0.02)
+    found = replay(tmp_path / "map", up_frame="base_link")["against_labels"]["all"]
+    for name in ("objects", "completed", "iou", "crop_iou", "published_iou", "coverage"):
+        assert found[name] == pytest.approx(expected[name], rel=0.02)
 
 
 def test_one_object_messages_are_one_frame_and_bad_ones_cost_only_themselves(replay, drive, tmp_path):

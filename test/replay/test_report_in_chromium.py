@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from spac_core import Completer
 from spac_core.io.bag import BagWriter, make, make_header
 from spac_core.io.pointcloud2 import encode
 
@@ -54,6 +55,13 @@ def test_the_report_shows_scores_and_objects_and_keeps_text_as_text(browser, rep
             page.click(control)
             captions.add(page.inner_text("#caption"))
         assert len(captions) == 4
+
+
+@pytest.mark.slow
+def test_parts_are_told_apart(browser, replay, drive, tmp_path):
+    replay(drive[:1], model=Completer.load("parts", "cpu"), crops="/crops")
+    with opened(browser, tmp_path) as page:
+        assert {"observed", "wheel", "body"} <= set(page.locator("#viewer .legendtext").all_text_contents())
 
 
 @pytest.mark.slow

@@ -7,6 +7,8 @@ import pytest
 
 # So that a busy test machine never makes the node shed load.
 PATIENT = {"max_wait": 60.0, "time_budget": 60.0}
+# Tests that share a node send the same cars, and expect what the completer gives for them.
+SHARED = {"tracking": False}
 
 
 class Skipped(pytest.Module):
@@ -37,7 +39,7 @@ def launch(installed):
 @pytest.fixture(scope="session")
 def node(launch):
     """One node in the default namespace, which most tests share."""
-    with launch() as running:
+    with launch(**SHARED) as running:
         yield running
 
 
@@ -57,7 +59,9 @@ def peer(lasting_peer):
 
     yield lasting_peer
     lasting_peer.disconnect()
-    assert lasting_peer.set(**NodeSettings(device="cpu", **PATIENT).model_dump(exclude={"autostart"})).successful
+    assert lasting_peer.set(
+        **NodeSettings(device="cpu", **PATIENT, **SHARED).model_dump(exclude={"autostart"})
+    ).successful
     lasting_peer.wait(lambda: not lasting_peer.node.count_publishers("detections"))
 
 

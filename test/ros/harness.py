@@ -97,7 +97,7 @@ class Launch:
 
     def __exit__(self, *_):
         self.interrupt()
-        print(self.log())
+        print(self.log(), file=sys.stderr)
 
 
 class Peer:

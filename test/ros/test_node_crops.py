@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
 from harness import BEST_EFFORT, cloud, crops_cloud, header, xyz
+from scipy.spatial import KDTree
 from sensor_msgs_py.point_cloud2 import read_points
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
+
+from spac_core import Box
+from spac_core.io.detections import decode_vector
 
 MILLIMETRES = 2e-3
 
@@ -54,6 +58,19 @@ def test_none_of_a_burst_is_lost_and_its_markers_add_up(peer, cars, completer):
     drawn = [marker for array in markers for marker in array.markers]
     assert [index for index, marker in enumerate(drawn) if marker.action == Marker.DELETEALL] == [0]
     assert [marker.id for marker in drawn if marker.type == Marker.CUBE] == list(range(32))
+
+
+def test_the_nearest_objects_are_meshed_on_request(peer, cars, completer):
+    assert peer.set(mesh_objects=1).successful
+    meshes = peer.listen("meshes", MarkerArray)
+    peer.publisher("crops").publish(crops_cloud(cars))
+    clearing, mesh = peer.wait(lambda: meshes)[0].markers
+    assert (clearing.action, mesh.type, len(mesh.points) % 3) == (Marker.DELETEALL, Marker.TRIANGLE_LIST, 0)
+    nearest = min(completer.complete(cars), key=lambda result: np.linalg.norm(result.box.centre))
+    place = Box.from_quaternion(decode_vector(mesh.pose.position), np.ones(3), decode_vector(mesh.pose.orientation))
+    vertices = place.from_local(np.array([decode_vector(point) for point in mesh.points]))
+    assert KDTree(nearest.points).query(vertices)[0].max() < 0.01
+    assert np.median(KDTree(vertices).query(nearest.points)[0]) < 0.2
 
 
 def test_the_interface_is_part_of_the_crop(peer, cars):

@@ -5,6 +5,7 @@ from rosgraph_msgs.msg import Clock
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection3DArray
 
 
 def pose(position, rpy=(0, 0, 0)):
@@ -76,3 +77,26 @@ def test_late_transforms_are_waited_for_even_after_time_loops_back(peer, cars, c
         assert_same_object(xyz(answer), moved(completer.complete(cars[:1])[0].points, where))
     assert peer.status()
     assert peer.set(use_sim_time=False).successful
+
+
+def test_odometry_keeps_a_track_through_a_sharp_turn_and_a_looping_bag_starts_afresh(peer, cars, completer):
+    assert peer.set(tracking=True, tf_timeout=10.0).successful
+    crops, tf = peer.publisher("crops"), peer.publisher("/tf", TFMessage)
+    completed, objects = peer.listen("completed"), peer.listen("objects", Detection3DArray)
+
+    def answer(seconds, yaw):
+        head, turned = header("turning/lidar", seconds), pose((0, 0, 0), (0, 0, yaw))
+        tf.publish(transforms(head.stamp, ("turning/odom", "turning/lidar", turned)))
+        peer.settle()
+        crops.publish(cloud(moved(cars[0], turned.T), head))
+        peer.wait(lambda: completed and objects)
+        return objects.pop().detections[0].id, xyz(completed.pop())
+
+    (first, alone), (second, _), (looped, afresh) = answer(50, 0), answer(50.1, 120), answer(10, 0)
+    assert first == second != looped
+    np.testing.assert_array_equal(afresh, alone)
+
+    assert peer.set(tf_timeout=0.0).successful
+    crops.publish(cloud(cars[0], header("turning/lidar", 11)))
+    assert "'turning/odom'" in peer.status("no odometry").message
+    assert peer.wait(lambda: completed)[0].width == len(cars[0]) + 2048

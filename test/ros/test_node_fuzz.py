@@ -45,6 +45,7 @@ def extreme_detections(rng, head):
 
 
 def test_a_thousand_bad_messages_cost_no_good_one(peer, node, cars):
+    assert peer.set(tracking=True, track_by="ids").successful
     rng, car, before = np.random.default_rng(5), cars[-1], peer.counts()
     completed, _ = peer.listen("completed"), peer.listen("objects", Detection3DArray)
     peer.listen("markers", MarkerArray)

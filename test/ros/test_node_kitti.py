@@ -26,7 +26,7 @@ def test_output_boxes_fit_the_labels_better_than_the_disturbed_ones_that_went_in
     with BagReader(tmp_path) as bag:
         sweeps = [deserialize_message(data, PointCloud2) for *_, data in bag.serialised(["/sweep"])]
         frames = [decode_detections(message) for *_, message in bag.messages(["/labels"])]
-    assert peer.set(cut_sweeps_by="detections", detections_timeout=10.0).successful
+    assert peer.set(tracking=True, cut_sweeps_by="detections", detections_timeout=10.0).successful
     objects, rng, fits = peer.listen("objects", Detection3DArray), np.random.default_rng(0), []
     sweep_topic, boxes_topic = peer.publisher("sweep"), peer.publisher("detections", Detection3DArray)
 

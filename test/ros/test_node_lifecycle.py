@@ -4,6 +4,7 @@ from harness import Peer, cloud
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import DescribeParameters
+from sensor_msgs_py.point_cloud2 import read_points
 
 from spac_core.live.settings import NodeSettings
 
@@ -31,6 +32,7 @@ def test_every_transition_and_failures_that_say_why(launch, cars, tmp_path):
             completed = peer.listen("completed")
             crops.publish(cloud(cars[0]))
             assert peer.wait(lambda: completed)[0].width == len(cars[0]) + 2048
+            return completed[0]
 
         assert peer.state() == "unconfigured"
         # rclpy raises on a transition that is not allowed, and sends no reply.
@@ -49,8 +51,9 @@ def test_every_transition_and_failures_that_say_why(launch, cars, tmp_path):
         go("deactivate", "inactive")
         go("cleanup", "unconfigured")
         go("configure", "inactive")
+        assert peer.set(weights="parts").successful
         go("activate", "active")
-        serves()
+        assert set(read_points(serves())["part"]) <= {0, 1, 2, 3}
         go("shutdown", "finalized")
     assert "Traceback" not in node.log()
 

@@ -1,8 +1,10 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from spac_core.scene.frames import MissingTransformError, find_viewpoint
+from spac_core.scene.frames import MissingTransformError, find_fixed_pose, find_viewpoint
 
 
 def pose(position=(0, 0, 0), rpy=(0, 0, 0)):
@@ -86,3 +88,19 @@ def test_assumptions_name_their_frame(frame, assumed):
 
 def test_a_loop_in_the_tree_ends():
     assert viewpoint("a", {"a": ("b", pose()), "b": ("a", pose())}) == [0, 0, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("ancestry", "fixed"),
+    [
+        ("velodyne base_link odom map", "odom"),
+        ("r1/lidar r1/base_link r1/base_footprint r1/base_stabilized slam_start earth", "slam_start"),
+        ("map earth", "map"),
+        ("lidar mount base_link", None),
+        ("lidar", None),
+    ],
+)
+def test_objects_are_tracked_in_the_nearest_frame_that_the_robot_moves_in(ancestry, fixed):
+    names = ancestry.split()
+    found = find_fixed_pose(names[0], lambda to, _: pose((names.index(to), 0, 0)), dict(itertools.pairwise(names)))
+    assert (None if found is None else names[int(found[0, 3])]) == fixed

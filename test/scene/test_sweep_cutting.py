@@ -89,6 +89,19 @@ def test_degenerate_sweeps_have_no_objects(points):
     assert [len(rows) for rows in sweep.choose([Box(np.ones(3), np.ones(3))])] == [0]
 
 
+def test_a_post_is_passed_over_but_a_child_of_its_height_is_not():
+    rng = np.random.default_rng(0)
+    ground = np.column_stack([rng.uniform(-15, 15, (30_000, 2)), np.full(30_000, -1.7)])
+    # Returns that graze a post are smeared along their rays.
+    post = rng.uniform((-0.25, -0.05, -1.7), (0.25, 0.05, -0.6), (60, 3)) + (8, 0, 0)
+    child = rng.uniform((-0.1, -0.15, -1.7), (0.1, 0.15, -0.6), (60, 3)) + (-8, 0, 0)
+    points = Rotation.from_euler("z", 0.8).apply(np.concatenate([ground, post, child]))
+    assert {bool(points[rows[0], 0] < 0): fits for rows, fits in Sweep(points, ORIGIN, UP).clusters()} == {
+        False: False,
+        True: True,
+    }
+
+
 def test_millimetres_are_named(frame):
     with pytest.raises(ValueError, match="millimetres"):
         Sweep(frame.sweep.points * 1000, ORIGIN, UP)

@@ -1,7 +1,7 @@
 """The objects and frames that the report shows in 3D: a bounded number, however long the bag."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from spac_core.evaluate.replay.statistics import EvenSample, thinned
 from spac_core.evaluate.replay.view import Sighting, View
 from spac_core.geometry.boxes import Box
+from spac_core.parts import PART_COLOURS
 
 EXTREMES, OBJECTS, FRAMES = 10, 60, 8
 OBJECT_POINTS, FRAME_POINTS = 2500, 25_000
@@ -22,7 +23,8 @@ Exhibit = dict[str, Any]
 
 
 class Gallery:
-    def __init__(self) -> None:
+    def __init__(self, part_names: Sequence[str] = ()) -> None:
+        self._parts = [{"name": name, "color": colour} for name, colour in zip(part_names, PART_COLOURS, strict=False)]
         self._objects: EvenSample[Exhibit] = EvenSample(OBJECTS)
         self._frames: EvenSample[Exhibit] = EvenSample(FRAMES)
         self._ranks: dict[str, tuple[_Podium, _Podium]] = {}
@@ -42,7 +44,7 @@ class Gallery:
         figure = next((name for name in _RANKINGS if name in self._ranks), "")
         best, worst = self._ranks.get(figure, (_Podium(), _Podium()))
         sets = {"frames": self._frames.items, "best": best.ranked(), "worst": worst.ranked()}
-        return {"ranked_by": figure, "sets": sets | {"sample": self._objects.items}}
+        return {"ranked_by": figure, "parts": self._parts, "sets": sets | {"sample": self._objects.items}}
 
 
 class _Podium:
@@ -99,7 +101,11 @@ def _exhibit(
         "label": join(box.corners() for box in labels[:500]),
     }
     packed = {name: _pack(thinned(points, limit) - centre) for name, points in layers.items()}
-    return {"layers": packed, "sensor": (-centre).clip(-1e6, 1e6).tolist()}
+    exhibit: Exhibit = {"layers": packed, "sensor": (-centre).clip(-1e6, 1e6).tolist()}
+    parts = [part[len(item.observed) :] for item in sightings if (part := item.source.completion.part) is not None]
+    if parts:
+        exhibit["parts"] = base64.b64encode(thinned(np.concatenate(parts), limit).tobytes()).decode()
+    return exhibit
 
 
 def _pack(points: np.ndarray) -> str:

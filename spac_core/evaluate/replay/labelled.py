@@ -14,7 +14,7 @@ from spac_core.io.detections import known_label
 from spac_core.labels import VEHICLES
 from spac_core.scene.sweep import inside_label
 
-# Vehicles count as found or as phantoms within this range in metres, from this many points, at this IoU.
+# Vehicles count as found, and anything as a phantom, within this range in metres; found from this many points and IoU.
 FINDING_RANGE = 30.0
 FINDING_POINTS = 50
 FINDING_IOU = 0.5
@@ -27,6 +27,7 @@ class LabelledScores:
         self._scores = Breakdown()
         self._coverage = Coverage(self._scores)
         self._counts: Counter[str] = Counter()
+        self._phantoms: Counter[str] = Counter()
 
     def add(self, view: View) -> None:
         if view.labels is None:
@@ -45,7 +46,7 @@ class LabelledScores:
             if kind in VEHICLES and len(held) >= FINDING_POINTS and self._in_sight(label.box):
                 self._counts["vehicles"] += 1
                 self._counts["found"] += bool(sighting and sighting.completed and figures["iou"] >= FINDING_IOU)
-        self._counts["phantoms"] += sum(map(self._is_phantom, view.sightings))
+        self._phantoms.update(item.source.completion.label for item in view.sightings if self._is_phantom(item))
         self._coverage.close_tracks(view.stamp)
 
     def summary(self) -> dict[str, Any] | None:
@@ -58,7 +59,8 @@ class LabelledScores:
             "frames": counts["frames"],
             "vehicles": counts["vehicles"],
             "recall": round(counts["found"] / counts["vehicles"], 4) if counts["vehicles"] else None,
-            "phantoms_per_frame": round(counts["phantoms"] / counts["frames"], 4),
+            "phantoms_per_frame": round(self._phantoms.total() / counts["frames"], 4),
+            "phantoms_by_class": dict(self._phantoms.most_common()),
         }
         return self._scores.summary() | {"finding": finding}
 
@@ -67,10 +69,11 @@ class LabelledScores:
         return bool(np.hypot(x, y) < FINDING_RANGE and abs(np.degrees(np.arctan2(y, x))) <= self._field_of_view / 2)
 
     def _is_phantom(self, sighting: Sighting) -> bool:
-        """A vehicle made of what has no label, of a second piece of one, or of a person."""
-        if sighting.source.completion.label not in VEHICLES or not self._in_sight(sighting.box):
+        """An object made of what has no label or of a second piece of one, or a vehicle made of a person."""
+        if not sighting.completed or not self._in_sight(sighting.box):
             return False
-        return sighting.label is None or known_label(sighting.label.label) in ("pedestrian", "cyclist")
+        is_vehicle = sighting.source.completion.label in VEHICLES
+        return sighting.label is None or (is_vehicle and known_label(sighting.label.label) in ("pedestrian", "cyclist"))
 
 
 def _compare(sighting: Sighting, truth: Box) -> dict[str, float]:

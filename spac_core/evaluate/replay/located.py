@@ -19,8 +19,8 @@ from spac_core.io.bag.transforms import TransformBuffer
 from spac_core.io.detections import Detection, decode_detections
 from spac_core.io.pointcloud2 import decode
 from spac_core.live.settings import NodeSettings
-from spac_core.pipeline import Answer, Scan, cut_crops, cut_sweep
-from spac_core.scene.frames import find_transform, find_viewpoint
+from spac_core.pipeline import Answer, Moment, Scan, cut_crops, cut_sweep
+from spac_core.scene.frames import find_fixed_pose, find_transform, find_viewpoint
 
 
 class LocatedFrame:
@@ -29,18 +29,27 @@ class LocatedFrame:
     def __init__(self, frame: Frame, tf: TransformBuffer, topics: Topics, settings: NodeSettings) -> None:
         self._frame, self._topics, self._settings = frame, topics, settings
         self._name, self._stamp = frame.header.frame_id, stamp_of(frame.header)
-        self._lookup, self._root = partial(tf.matrix, stamp=self._stamp), tf.root(self._name)
+        self._lookup = partial(tf.matrix, stamp=self._stamp)
         self._sensor = find_viewpoint(self._name, self._lookup, tf.parents, settings.sensor_frame, settings.up_frame)
         self._to_level = levelling(self._sensor.origin, self._sensor.up)
+        try:
+            self._pose = find_fixed_pose(self._name, self._lookup, tf.parents)
+        except LookupError:
+            self._pose = None
+        self._moment = (
+            Moment(self._name, self._stamp / 1e9, self._pose, settings.track_by) if settings.tracking else None
+        )
 
     def cut(self, message: Any) -> Scan:
         """Raises ValueError for a malformed cloud, and LookupError if its detections are missing."""
         cloud, sensor = decode(message), self._sensor
         if self._topics.crops:
-            return cut_crops(cloud, sensor.origin, sensor.up, self._settings.instance_field)
-        if self._topics.detections and self._topics.detections not in self._frame.companions:
+            scan = cut_crops(cloud, sensor.origin, sensor.up, self._settings.instance_field)
+        elif self._topics.detections and self._topics.detections not in self._frame.companions:
             raise LookupError(f"no detections have a stamp within {self._settings.stamp_tolerance} s of the sweep's")
-        return cut_sweep(cloud, sensor.origin, sensor.up, self._boxes(self._topics.detections, np.eye(4)))
+        else:
+            scan = cut_sweep(cloud, sensor.origin, sensor.up, self._boxes(self._topics.detections, np.eye(4)))
+        return replace(scan, moment=self._moment)
 
     def view(self, number: int, answers: list[Answer], complain: Callable[[str, Exception], None]) -> View:
         """`complain` is told the topic and the cause where truth or rays cannot be used."""
@@ -91,7 +100,4 @@ class LocatedFrame:
 
     def _to_fixed(self) -> np.ndarray:
         from_level = np.linalg.inv(self._to_level)
-        try:
-            return np.asarray(find_transform(self._root, self._name, self._lookup) @ from_level)
-        except LookupError:
-            return from_level
+        return from_level if self._pose is None else self._pose @ from_level

@@ -24,8 +24,7 @@ from spac_core.io.detections import encode_detections
 from spac_core.io.markers import encode_markers
 from spac_core.io.pointcloud2 import encode
 from spac_core.live.settings import NodeSettings
-from spac_core.pipeline import Answer, complete_frame
-from spac_core.scene.sweep import warm_up
+from spac_core.pipeline import Answer, Pipeline
 
 if TYPE_CHECKING:
     from spac_core.completer import Completer
@@ -44,9 +43,10 @@ class Replay:
         settings: NodeSettings | None = None,
         labelled_field_of_view: float = 360.0,
     ) -> None:
-        self._bag, self._topics, self._completer, self._settings = bag, topics, completer, settings or NodeSettings()
+        self._bag, self._topics, self._settings = bag, topics, settings or NodeSettings()
+        self._pipeline = Pipeline(completer)
         self._stream = FrameStream(bag, topics, self._settings.stamp_tolerance, self._complain)
-        self._tally, self._gallery = Tally(), Gallery()
+        self._tally, self._gallery = Tally(), Gallery(completer.part_names)
         # In this order: each scorer may use what those before it found.
         self._scorers: dict[str, UnlabelledScores | LabelledScores | SurfaceScores] = {
             "without_truth": UnlabelledScores(),
@@ -66,9 +66,7 @@ class Replay:
         if any(file.resolve().parent == (out / "completed").resolve() for file in self._bag.files):
             raise FileExistsError(f"the results would overwrite the bag {self._bag.path}: choose another --out")
         with BagWriter(out / "completed", "replay") as writer:
-            self._completer.warm_up()
-            if not self._topics.crops:
-                warm_up()
+            self._pipeline.warm_up(self._settings.points)
             start = time.perf_counter()
             for frame in self._stream:
                 if self._interrupted:
@@ -95,7 +93,7 @@ class Replay:
                 self._complain(self._topics.clouds, error)
         if not scans:
             return
-        answers = complete_frame(self._completer, scans, self._settings.points)
+        answers = self._pipeline.complete(scans, self._settings.points)
         outputs = _outputs(answers, frame.header)
         self._tally.answered(frame, answers, time.perf_counter() - start)
         for topic, message in outputs:
@@ -119,7 +117,8 @@ class Replay:
             "bag": str(self._bag.path),
             "input": self._topics.form,
             "topics": self._topics.named(),
-            "device": str(self._completer.device),
+            "device": str(self._pipeline.completer.device),
+            "tracking": self._settings.tracking,
             "status": "interrupted" if self._interrupted else "cut off" if self._bag.damage else "complete",
             "notes": self._notes(scores),
             **self._tally.summary(),
@@ -156,5 +155,5 @@ def _outputs(answers: list[Answer], header: Any) -> list[tuple[str, Any]]:
         outputs.append(("completed", encode(answer.cloud(), header, make)))
         outputs.append(("objects", encode_detections(answer.detections(), header, make)))
         outputs.append(("interface", encode(answer.interface(), header, make)))
-    completed = [item.detection for answer in answers for item in answer.objects if not item.completion.refusal]
+    completed = [item.detection for answer in answers for item in answer.completed()]
     return [*outputs, ("markers", encode_markers(completed, header, make))]

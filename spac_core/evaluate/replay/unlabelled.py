@@ -11,6 +11,8 @@ from spac_core.scene.free_space import FreeSpace
 
 QUERIES = 128
 """Points of an object over which a mean distance is taken."""
+FREE_MARGIN = 0.2
+"""Metres by which rays must pass a point."""
 MAX_TRACK_GAP = 0.75
 """Seconds."""
 MAX_SPEED = 25.0
@@ -32,7 +34,7 @@ class UnlabelledScores:
             if earlier:
                 figures["consistency_cm"] = 50 * (_distance(sighting, earlier) + _distance(earlier, sighting))
             if rays:
-                figures["in_free_space"] = rays.crossed(sighting.generated).mean()
+                figures["in_free_space"] = rays.crossed(sighting.generated, FREE_MARGIN).mean()
             sighting.track = earlier.track if earlier else next(self._tracks)
             sighting.figures |= figures
             label = sighting.source.completion.label

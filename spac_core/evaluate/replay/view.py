@@ -89,7 +89,7 @@ class View:
     sweep: np.ndarray | None
     """(N, 3) the whole scan."""
     to_fixed: np.ndarray
-    """(4, 4) to the top of the tf tree, or to the cloud's frame where that is unknown."""
+    """(4, 4) to a fixed frame such as odom, or to the cloud's frame where that is unknown."""
     labels: list[Detection] | None
     surfaces: list[np.ndarray]
     """Each object's true (N, 3) surface."""

@@ -45,9 +45,6 @@ class TransformBuffer:
             # One older pose is kept, to interpolate from.
             del poses[: max(bisect_left(poses, stamp - HISTORY, key=_STAMP) - 1, 0)]
 
-    def root(self, frame: str) -> str:
-        return self._ancestry(frame.lstrip("/"))[-1]
-
     def matrix(self, target: str, source: str, stamp: int) -> np.ndarray:
         """(4, 4) from `source` to `target` at `stamp` nanoseconds; 0 means the latest. Raises LookupError."""
         chains = self._ancestry(target), self._ancestry(source)

@@ -12,14 +12,14 @@ from spac_core.io.kitti.drive import PERIOD, KittiDrive, homogeneous, numbered, 
 
 
 def read_object_set(path: Path) -> KittiDrive:
-    """Its frames are unrelated, so they lie a second apart and no two boxes share an id."""
+    """Its frames are unrelated, so they lie too far apart in time to be tracked, and no two boxes share an id."""
     sweeps, ids = numbered(path / "velodyne", ".bin"), itertools.count()
     labels = {}
     for number, file in sorted(numbered(path / "label_2", ".txt").items()):
         if number in sweeps:
             to_velodyne = _camera_to_velodyne(path / "calib" / file.name)
             labels[number] = [_label(row, to_velodyne, next(ids)) for row in _rows(file, 15)]
-    return KittiDrive(sweeps, {number: (number + 1) * 10 * PERIOD for number in sweeps}, labels or None)
+    return KittiDrive(sweeps, {number: (number + 1) * 30 * PERIOD for number in sweeps}, labels or None)
 
 
 def read_tracking_sequence(path: Path, name: str) -> KittiDrive:

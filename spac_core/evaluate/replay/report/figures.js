@@ -95,7 +95,7 @@ function showSource() {
   const topics = Object.entries(metrics.topics).map(([part, topic]) => `${part} ${topic}`);
   byId("source").textContent =
     `${metrics.bag}: ${metrics.frames} frames of ${metrics.input} in ${metrics.frame_ids.join(", ") || "no frame"}, ` +
-    `on ${metrics.device}. Topics: ${topics.join(", ")}.`;
+    `${metrics.tracking ? "tracked, " : ""}on ${metrics.device}. Topics: ${topics.join(", ")}.`;
   for (const note of metrics.notes) add(byId("notes"), "li", note);
   for (const problem of metrics.problems) add(byId("notes"), "li", `${problem.count} × ${problem.first}`);
 }
@@ -112,7 +112,7 @@ function showHeadlines() {
   }
   const finding = metrics.against_labels?.finding;
   if (finding?.vehicles) {
-    const phantoms = `${plain(finding.phantoms_per_frame)} unlabelled a frame in ${finding.field_of_view_deg}°`;
+    const phantoms = `${plain(finding.phantoms_per_frame)} phantoms a frame in ${finding.field_of_view_deg}°`;
     headline("Vehicles found", percent(finding.recall), phantoms);
   }
   const { p50, p99 } = metrics.latency_ms;

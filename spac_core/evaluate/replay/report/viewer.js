@@ -14,8 +14,10 @@ const BOX_PATH = [0, 1, 3, 2, 0, 4, 5, 1, 5, 7, 3, 7, 6, 2, 6, 4, 7, 5, 6];
 
 let shown = [];
 
+const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+
 function unpack(text) {
-  const values = new Int16Array(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
+  const values = new Int16Array(bytes(text).buffer);
   const axis = (offset) => Array.from({ length: values.length / 3 }, (_, row) => values[3 * row + offset] / 100);
   return { x: axis(0), y: axis(1), z: axis(2) };
 }
@@ -26,7 +28,17 @@ function outline(corners) {
   return { x: strokes(corners.x), y: strokes(corners.y), z: strokes(corners.z) };
 }
 
-function traces(layers) {
+// The generated points as one trace for each part, if the model tells parts apart.
+function byPart(trace, parts) {
+  if (trace.name !== "generated" || !parts) return [trace];
+  const owners = bytes(parts);
+  return gallery.parts.map(({ name, color }, part) => {
+    const [x, y, z] = [trace.x, trace.y, trace.z].map((values) => values.filter((_, row) => owners[row] === part));
+    return { ...trace, name, marker: { ...trace.marker, color }, x, y, z };
+  });
+}
+
+function traces({ layers, parts }) {
   const scale = "sweep" in layers ? 0.6 : 1;
   const points = Object.entries(POINT_LAYERS).map(([name, { color, size }]) => ({
     name,
@@ -42,7 +54,7 @@ function traces(layers) {
     ...outline(unpack(layers[name])),
   }));
   const common = (trace) => ({ ...trace, type: "scatter3d", hoverinfo: "skip", uid: trace.name });
-  return [...points, ...boxes].filter((trace) => trace.x.length).map(common);
+  return [...points.flatMap((trace) => byPart(trace, parts)), ...boxes].filter((trace) => trace.x.length).map(common);
 }
 
 // Equal scales on all axes. An object is seen from beside the sensor's line of sight, where its hidden side shows.
@@ -74,7 +86,7 @@ function show(index) {
     .join(" · ");
   const legend = { orientation: "h", x: 0, y: 1, yanchor: "top", itemsizing: "constant", uirevision: "kept" };
   const layout = { scene: scene(exhibit), margin: { l: 0, r: 0, t: 0, b: 0 }, showlegend: true, legend };
-  Plotly.react("viewer", traces(exhibit.layers), layout, PLOT_CONFIG);
+  Plotly.react("viewer", traces(exhibit), layout, PLOT_CONFIG);
 }
 
 const step = (by) => shown.length && show(Number(byId("position").value) + by);

@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from spac_core import Tracker
+from spac_core.io.cloud import Cloud
+from spac_core.pipeline import Moment, Pipeline, complete_frame, cut_crops, cut_sweep
+from spac_core.pipeline.run import MAX_STREAMS
+from spac_core.simulate.drive import PERIOD, simulate_drive
+
+
+@pytest.fixture(scope="module")
+def drive():
+    pytest.importorskip("open3d")
+    return list(simulate_drive(3))
+
+
+def at(scan, number, stream="lidar", pose=None):
+    return replace(scan, moment=Moment(stream, number * PERIOD, pose))
+
+
+def generated(answer):
+    return np.concatenate([item.completion.points for item in answer.objects])
+
+
+def test_frames_get_what_a_tracker_gives_with_the_sensors_pose(completer, drive):
+    pipeline, tracker = Pipeline(completer), Tracker(completer)
+    for number, frame in enumerate(drive):
+        scan, pose = cut_crops(frame.crops), frame.pose @ frame.mount
+        (answer,) = pipeline.complete([at(scan, number, pose=pose)])
+        crops = [frame.crops.points[crop.rows] for crop in scan.crops]
+        expected = tracker.update(crops, number * PERIOD, sensor_pose=pose)
+        np.testing.assert_array_equal(generated(answer), np.concatenate([result.points for result in expected]))
+    assert not np.array_equal(generated(answer), generated(complete_frame(completer, [scan])[0]))
+
+
+def test_a_bare_sweeps_vehicles_keep_their_ids(completer, drive):
+    pipeline, ids = Pipeline(completer), []
+    for number, frame in enumerate(drive):
+        (answer,) = pipeline.complete([at(cut_sweep(frame.sweep), number, pose=frame.pose @ frame.mount)])
+        found = [item.detection for item in answer.completed()]
+        assert len({item.id for item in found}) == len(found)
+        ids.append({t.id: f.id for t in frame.labels for f in found if t.box.contains(f.box.centre[None])[0]})
+    assert len(ids[0].items() & ids[-1].items()) >= 4
+
+
+def test_streams_are_tracked_apart_and_only_so_many_are_kept(completer, drive):
+    scan = cut_crops(Cloud(drive[0].crops.points[max((c.rows for c in cut_crops(drive[0].crops).crops), key=len)]))
+    pipeline = Pipeline(completer)
+    first = generated(pipeline.complete([at(scan, 0)])[0])
+    for stream in [*range(MAX_STREAMS), "lidar"]:
+        np.testing.assert_array_equal(generated(pipeline.complete([at(scan, 1, stream)])[0]), first)
+
+
+@pytest.mark.parametrize(("by", "trusted"), [("auto", [None, "7"]), ("ids", ["7", "7"]), ("position", [None, None])])
+def test_only_ids_that_name_a_track_reach_the_tracker(drive, by, trusted):
+    frame, points = drive[0], np.ones((1, 3))
+    named = [cut_crops(Cloud(points, {"instance": np.array([7])}))]
+    named.append(cut_sweep(frame.sweep, detections=[replace(frame.labels[0], id="7")]))
+    nameless = [cut_crops(Cloud(points)), cut_sweep(frame.sweep, detections=[replace(frame.labels[0], id="")])]
+    assert [scan.crops[0].track_id(by) for scan in named] == trusted
+    assert {crop.track_id(by) for scan in [*nameless, cut_sweep(frame.sweep)] for crop in scan.crops} == {None}
