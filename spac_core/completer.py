@@ -75,7 +75,7 @@ class Completer:
         request = Request(crops, self.view_points, points, sensor_origin, up, boxes, hints, free_space)
         if warn:
             request.warn()
-        priors = [candidate.box and Prior(candidate.box, certain=True) for candidate in request.candidates]
+        priors = [Prior(c.box, certain=True) if c.box else None for c in request.candidates]
         findings = self.find(request.candidates, priors, request.points)
         return request.results([self.answer(*pair) for pair in zip(request.candidates, findings, strict=True)])
 

@@ -91,7 +91,7 @@ class Tracker:
         if stamp == self._newest:
             self._tracks = (self._tracks + fresh)[-MAX_TRACKS:]
             self._name({name: track for name, track in zip(names, tracks, strict=True) if name is not None})
-        numbers = [track and track.number for track in tracks]
+        numbers = [track.number if track else None for track in tracks]
         return request.results(list(map(self.completer.answer, candidates, findings, numbers)))
 
     def _advance(self, stamp: float, anchored: bool) -> None:
@@ -104,7 +104,8 @@ class Tracker:
         self, candidates: list[Candidate], tracks: list[Track | None], stamp: float, back: np.ndarray, points: int
     ) -> list[Finding | None]:
         """A crop that turns out not to be its track's object leaves `tracks`, and is completed again as a new one."""
-        findings = self.completer.find(candidates, [track and track.prior(stamp, back) for track in tracks], points)
+        priors = [track.prior(stamp, back) if track else None for track in tracks]
+        findings = self.completer.find(candidates, priors, points)
         strangers = [
             i
             for i, (track, finding) in enumerate(zip(tracks, findings, strict=True))

@@ -13,7 +13,7 @@ from spac_core.cli.common import exit_on_error, say
 Config = Annotated[
     str,
     typer.Option(
-        help="lidar, pcn, pcn-cars, kitti, shapenet55, shapenet34, shapenet34-unseen, shapenetpart, "
+        help="lidar, adapt, pcn, pcn-cars, kitti, shapenet55, shapenet34, shapenet34-unseen, shapenetpart, "
         "shapenetpart-small, folder, parts, spovt, spovt-small, or a YAML file."
     ),
 ]
@@ -24,7 +24,10 @@ def train(
     config: Config,
     out: Annotated[Path, typer.Option(help="The run's folder. A run that is already there is resumed.")],
     data: Annotated[
-        Path | None, typer.Option(help="The data set's folder. For lidar, where to keep simulated scans (OUT/data).")
+        Path | None,
+        typer.Option(
+            help="The data set's folder; for adapt, a bag. For lidar, where to keep simulated scans (OUT/data)."
+        ),
     ] = None,
     weights: Annotated[str | None, typer.Option(help="A weights file to fine-tune, or lidar for the shipped.")] = None,
     overrides: Overrides = None,

@@ -111,11 +111,11 @@ def _draw_in(
 ) -> None:
     """Each point in empty space walks towards the nearest point that was seen, until it is hidden or has arrived."""
     empty, opaque = emptiness(image, points, _MARGIN, _MARGIN), np.zeros(len(points))
-    for i in np.flatnonzero(empty):
+    for row in np.flatnonzero(empty):
         height = 0.5
         for axis in range(3):
-            height += (points[i, axis] - centre[axis]) * up[axis]
-        opaque[i] = min(max(low - height, height - high, 0.0) / 0.02, 1.0)
+            height += (points[row, axis] - centre[axis]) * up[axis]
+        opaque[row] = min(max(low - height, height - high, 0.0) / 0.02, 1.0)
     rows = np.flatnonzero(opaque)
     walkers, empty, opaque = points[rows], empty[rows], opaque[rows]
     nearest = np.empty((1, len(rows)), np.int64)

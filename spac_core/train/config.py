@@ -13,6 +13,7 @@ from spac_core.models.lidar import LidarModelConfig
 from spac_core.models.parts import PartsModelConfig
 from spac_core.models.shape import ShapeModelConfig
 from spac_core.settings import Settings
+from spac_core.train.adapt.config import BagConfig
 from spac_core.train.lidar_task import LidarDataConfig
 from spac_core.train.parts_objective import Stages
 
@@ -44,6 +45,16 @@ class _Training(Settings):
 
 class LidarTraining(_Training):
     model: LidarModelConfig
+    data: LidarDataConfig
+    steps: PositiveInt
+    validation_batches: PositiveInt = 8
+
+
+class BagTraining(_Training):
+    """The model is that of the initial weights."""
+
+    initial_weights: Path = Path("lidar")
+    bag: BagConfig
     data: LidarDataConfig
     steps: PositiveInt
     validation_batches: PositiveInt = 8
@@ -103,4 +114,4 @@ class ScanPartsTraining(PartsTraining):
         return self
 
 
-TrainConfig = LidarTraining | ShapeTraining | ShapePartsTraining | ScanPartsTraining
+TrainConfig = LidarTraining | BagTraining | ShapeTraining | ShapePartsTraining | ScanPartsTraining

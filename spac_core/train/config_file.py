@@ -9,7 +9,14 @@ import yaml
 from pydantic import ValidationError
 
 from spac_core.settings import Settings
-from spac_core.train.config import LidarTraining, ScanPartsTraining, ShapePartsTraining, ShapeTraining, TrainConfig
+from spac_core.train.config import (
+    BagTraining,
+    LidarTraining,
+    ScanPartsTraining,
+    ShapePartsTraining,
+    ShapeTraining,
+    TrainConfig,
+)
 
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "configs").glob("*.yaml"))}
 
@@ -22,7 +29,7 @@ def load_config(name: str | Path, overrides: Sequence[str] = ()) -> TrainConfig:
             values = _merge(values, _parse(override))
     except yaml.YAMLError as error:
         raise ValueError(f"config {name}: {error}") from error
-    kind = _kind(values.get("model"))
+    kind = BagTraining if "bag" in values else _kind(values.get("model"))
     try:
         return kind.model_validate(values)
     except ValidationError as error:

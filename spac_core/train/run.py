@@ -17,7 +17,7 @@ from spac_core.files import atomic_path
 from spac_core.models.weights import Model, load_weights
 from spac_core.progress import log
 from spac_core.train.checkpoints import CHECKPOINT, WEIGHTS, AtomicCheckpoints, check_checkpoint
-from spac_core.train.config import LidarTraining, ScanPartsTraining, ShapePartsTraining, TrainConfig
+from spac_core.train.config import BagTraining, LidarTraining, ScanPartsTraining, ShapePartsTraining, TrainConfig
 from spac_core.train.config_file import load_config
 from spac_core.train.engine import LOG_EVERY, Engine
 from spac_core.train.parts_tasks import ScanPartsTask, ShapePartsTask
@@ -78,6 +78,12 @@ def _same(stored: Path, config: TrainConfig) -> bool:
 def _task(config: TrainConfig, data: Path | None, out: Path) -> Task:
     if isinstance(config, LidarTraining):
         return ScanTask(config, data or out / "data")
+    if isinstance(config, BagTraining):
+        if data is None:
+            raise ValueError("give the bag to learn from as --data")
+        from spac_core.train.adapt.task import BagTask  # other runs need no library for bags
+
+        return BagTask(config, data, out / "data")
     if isinstance(config, ScanPartsTraining):
         return ScanPartsTask(config, data or out / "data")
     if data is None:

@@ -10,13 +10,14 @@ from spac_core.evaluate.benchmark.gallery import Sample
 from spac_core.labels import LABELS
 from spac_core.models.lidar import LidarModel
 from spac_core.models.pose import Views
-from spac_core.train.config import LidarTraining
+from spac_core.train.config import BagTraining, LidarTraining
 from spac_core.train.lidar_task import LidarObjective
 from spac_core.train.task import Batch, Task
 
 
 class ScanTask(Task):
     model: LidarModel
+    config: LidarTraining | BagTraining
 
     def __init__(self, config: LidarTraining, cache: Path) -> None:
         self.config, self.steps, self.validation_batches = config, config.steps, config.validation_batches

@@ -1,0 +1,113 @@
+"""What a whole track shows of its object: the points of all its looks in the object's own frame, and a box for each."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from spac_core.completer import Completer
+from spac_core.geometry.boxes import Box, yaw_rotation
+from spac_core.geometry.view import spread_indices
+from spac_core.labels import VEHICLES
+from spac_core.train.adapt.reading import Look
+
+# Without labels, a track needs so many looks, and the model so much confidence in it, to be learnt from.
+_MIN_LOOKS, _MIN_CONFIDENCE = 5, 0.5
+_VOXEL, _ALIGNED_POINTS, _VIEWPOINTS = 0.06, 300, 12
+# Metres: how far apart matching points may be in each round of aligning.
+_REACHES = (0.6, 0.4, 0.3, 0.2, 0.2, 0.15, 0.15)
+# Metres: the model's own surface stands in where nothing was gathered this near.
+_GAP = 0.2
+_MIRROR = np.array([1.0, -1.0, 1.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One object to learn from."""
+
+    looks: list[Look]
+    surface: np.ndarray
+    """(T, 3) metres in the frame of any look's box."""
+
+
+def from_labels(looks: list[Look], completer: Completer, surface_points: int) -> Example:
+    best = max(looks, key=lambda look: len(look.points))
+    size = best.box.size
+    gathered = np.concatenate([look.box.to_local(look.points) * size / look.box.size for look in looks])
+    return Example(
+        looks, _surface(gathered[(abs(gathered) < size / 2 + 0.1).all(axis=1)], best, completer, surface_points)
+    )
+
+
+def from_hindsight(looks: list[Look], completer: Completer, surface_points: int) -> Example | None:
+    """Lay the looks on each other, and give each the box that the model finds for them all. None if in doubt."""
+    label = Counter(look.label for look in looks).most_common(1)[0][0]
+    if len(looks) < _MIN_LOOKS or np.mean([look.confidence for look in looks]) < _MIN_CONFIDENCE:
+        return None
+    looks = [replace(look, label=label) for look in _facing_as_the_last(looks)]
+    best = max(looks, key=lambda look: len(look.points))
+    if label not in VEHICLES:  # people move their limbs, so their looks do not fit together
+        size = np.median([look.box.size for look in looks], axis=0)
+        return from_labels([replace(k, box=replace(k.box, size=size)) for k in looks], completer, surface_points)
+
+    gathered, aligned = thinned(best.box.to_local(best.points)), []
+    for look in sorted(looks, key=lambda look: -len(look.points)):
+        if frame := align(look, gathered):
+            gathered = thinned(np.concatenate([gathered, frame.to_local(look.points)]))
+            aligned.append(replace(look, box=frame))
+    frames = [aligned[index].box for index in spread_indices(len(aligned), _VIEWPOINTS)]
+    results = completer.complete([frame.from_local(gathered) for frame in frames], points=0, warn=False)
+    found = [(frame, result.box) for frame, result in zip(frames, results, strict=True) if result.label == label]
+    if len(aligned) < _MIN_LOOKS or len(found) <= len(frames) / 2:
+        return None
+    centre = np.median([frame.to_local(box.centre) for frame, box in found], axis=0)
+    size = np.median([box.size for _, box in found], axis=0)
+    turn = yaw_rotation(float(np.median([(b.yaw - f.yaw + math.pi / 2) % math.pi - math.pi / 2 for f, b in found])))
+    boxed = [replace(k, box=Box(k.box.from_local(centre), size, k.box.rotation @ turn)) for k in aligned]
+    return from_labels(boxed, completer, surface_points)
+
+
+def align(look: Look, gathered: np.ndarray) -> Box | None:
+    """The look's box, moved and turned about z so that its points lie on the (G, 3) gathered ones, if they can."""
+    tree, box = KDTree(gathered), look.box
+    points = look.points[spread_indices(len(look.points), _ALIGNED_POINTS)].astype(np.float64)
+    for reach in _REACHES:
+        distances, nearest = tree.query(box.to_local(points), distance_upper_bound=reach)
+        matched = np.isfinite(distances)
+        if matched.mean() < 0.4:
+            return None
+        here, there = points[matched], gathered[nearest[matched]]
+        (xx, xy), (yx, yy) = (there - there.mean(axis=0))[:, :2].T @ (here - here.mean(axis=0))[:, :2]
+        rotation = yaw_rotation(math.atan2(xy - yx, xx + yy))
+        box = Box(here.mean(axis=0) - rotation @ there.mean(axis=0), box.size, rotation)
+    return box
+
+
+def thinned(points: np.ndarray) -> np.ndarray:
+    """The first of the (N, 3) points in each voxel."""
+    cells = np.floor(points / _VOXEL).astype(np.int64) @ (1, 2**20, 2**40)
+    return points[np.unique(cells, return_index=True)[1]]
+
+
+def _facing_as_the_last(looks: list[Look]) -> list[Look]:
+    """The tracker knew best at the end which way the object faces."""
+    turned = [looks[-1]]
+    for look in reversed(looks[:-1]):
+        backwards = look.box.rotation[:, 0] @ turned[-1].box.rotation[:, 0] < 0
+        turned.append(
+            replace(look, box=replace(look.box, rotation=look.box.rotation * (-1, -1, 1))) if backwards else look
+        )
+    return turned[::-1]
+
+
+def _surface(gathered: np.ndarray, best: Look, completer: Completer, count: int) -> np.ndarray:
+    """The gathered points and their mirror image, and where nothing was ever seen, what the model makes of `best`."""
+    (result,) = completer.complete([best.points], boxes=[best.box], points=4 * count, warn=False)
+    guessed, seen = best.box.to_local(result.points), np.concatenate([gathered, gathered * _MIRROR])
+    unseen = np.isinf(KDTree(thinned(seen)).query(guessed, distance_upper_bound=_GAP)[0])
+    surface = thinned(np.concatenate([seen, guessed[unseen]]))
+    return np.resize(np.random.default_rng(0).permutation(surface), (count, 3))
