@@ -9,6 +9,12 @@ import typer
 
 from spac_core.limits import MAX_GENERATED_POINTS
 
+Vector = tuple[float, float, float]
+
+SensorOrigin = Annotated[
+    Vector | None, typer.Option(metavar="X Y Z", help="By default a PCD's VIEWPOINT, or else 0 0 0.")
+]
+Up = Annotated[Vector, typer.Option(metavar="X Y Z", help="The up direction.")]
 Weights = Annotated[str, typer.Option(help="A weights file, or a shipped model: lidar or parts.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Threads = Annotated[int, typer.Option(min=0, max=256, help="CPU threads that any library may use; 0 is all cores.")]

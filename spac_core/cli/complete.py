@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from spac_core.cli.common import Device, InstanceField, Points, Threads, Weights, exit_on_error, say
+from spac_core.cli.common import Device, InstanceField, Points, SensorOrigin, Threads, Up, Weights, exit_on_error, say
 from spac_core.limits import DEFAULT_POINTS
 
 
@@ -18,19 +18,14 @@ class Format(str, Enum):
     NPY = "npy"
 
 
-Vector = tuple[float, float, float]
-
-
 def complete(
     inputs: Annotated[list[Path], typer.Argument(help="Cloud files, or folders of them.")],
     out: Annotated[Path, typer.Option(help="The folder for the results, which keep their inputs' stems.")],
     file_format: Annotated[
         Format | None, typer.Option("--format", case_sensitive=False, help="By default the input's own, or pcd.")
     ] = None,
-    sensor_origin: Annotated[
-        Vector | None, typer.Option(metavar="X Y Z", help="By default a PCD's VIEWPOINT, or else 0 0 0.")
-    ] = None,
-    up: Annotated[Vector, typer.Option(metavar="X Y Z", help="The up direction.")] = (0, 0, 1),
+    sensor_origin: SensorOrigin = None,
+    up: Up = (0, 0, 1),
     sweep: Annotated[bool, typer.Option("--sweep", help="The files are whole scans: find their objects.")] = False,
     preview: Annotated[bool, typer.Option("--preview", help="Draw the first objects in OUT/preview.png.")] = False,
     instance_field: InstanceField = "instance",

@@ -4,19 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from spac_core.cli.complete import Vector
+from spac_core.cli.common import Vector
 
 if TYPE_CHECKING:
     from spac_core.pipeline import Scan
-
-SensorOrigin = Annotated[
-    Vector | None, typer.Option(metavar="X Y Z", help="By default a PCD's VIEWPOINT, or else 0 0 0.")
-]
-Up = Annotated[Vector, typer.Option(metavar="X Y Z", help="The up direction.")]
 
 
 def read_scan(path: Path, sensor_origin: Vector | None, up: Vector, instance_field: str = "instance") -> Scan:

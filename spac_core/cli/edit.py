@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spac_core.cli.common import Device, Points, exit_on_error, say
+from spac_core.cli.common import Device, Points, SensorOrigin, Up, exit_on_error, say
 from spac_core.cli.complete import Format
-from spac_core.cli.crop_file import SensorOrigin, Up, read_scan, require_new
+from spac_core.cli.crop_file import read_scan, require_new
 from spac_core.limits import DEFAULT_POINTS
 
 if TYPE_CHECKING:

@@ -15,14 +15,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spac_core.cli.common import say
+from spac_core.cli.common import Vector, say
 from spac_core.io.cloud import Cloud
 from spac_core.io.formats import read_cloud, write_cloud
 from spac_core.io.formats.naming import cloud_files, identities, name_outputs
 
 if TYPE_CHECKING:
     from spac_core import Completer, Completion
-    from spac_core.cli.complete import Vector
     from spac_core.pipeline import Answer, Scan
 
 BATCH_FILES, BATCH_POINTS = 32, 500_000

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spac_core.cli.common import Device, InstanceField, Points, Weights, exit_on_error, say
-from spac_core.cli.crop_file import SensorOrigin, Up, read_scan, require_new
+from spac_core.cli.common import Device, InstanceField, Points, SensorOrigin, Up, Weights, exit_on_error, say
+from spac_core.cli.crop_file import read_scan, require_new
 
 if TYPE_CHECKING:
     import numpy as np
