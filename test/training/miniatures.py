@@ -11,12 +11,12 @@ CAR, CHAIR, MUG = "02958343", "03001627", "03797390"
 SIZES = {CAR: (0.88, 0.28, 0.38), CHAIR: (0.45, 0.75, 0.48), MUG: (0.6, 0.55, 0.58)}
 NAMES = {"train": ["a", "b", "c"], "val": ["d"], "test": ["e"]}
 POINTS = 256
-NETWORK = [
-    "model.shape={input_points: 64, interface_points: 16, points_per_fold: 4, centres: 32, neighbours: 4,"
-    " encoder_widths: [8, 8, 8, 8], transformer_width: 8, edge_neighbours: 4, edge_widths: [8, 8], global_width: 16,"
-    " width: 16, ssp_stages: 1, heads: 2, fold_widths: [8, 8]}",
-    f"data.complete_points={POINTS}",
-]
+SIZES_OF_NETWORK = (
+    "{input_points: 64, interface_points: 16, points_per_fold: 4, centres: 32, neighbours: 4, edge_neighbours: 4,"
+    " encoder_widths: [8, 8, 8, 8], transformer_width: 8, edge_widths: [8, 8], global_width: 16, width: 16,"
+    " ssp_stages: 1, heads: 2, fold_widths: [8, 8]}"
+)
+NETWORK = [f"model.shape={SIZES_OF_NETWORK}", f"data.complete_points={POINTS}"]
 TINY = [*NETWORK, "batch_size=4", "steps=2", "precision=32-true"]
 
 

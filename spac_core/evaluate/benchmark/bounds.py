@@ -18,32 +18,32 @@ from spac_core.evaluate.benchmark.metrics import SCALE
 from spac_core.progress import tracked
 
 _NODES, _SLABS = 2**18, 512
-_SOURCE_POINTS_AT_ONCE, _TARGETS_AT_ONCE = 2**24, 32
+SOURCE_POINTS_AT_ONCE, TARGETS_AT_ONCE = 2**24, 32
 _ROUNDING = 0.998
 """Covers the error of summing in float32."""
 
 
 def lower_bounds(sources: Sequence[np.ndarray], targets: Sequence[np.ndarray]) -> np.ndarray:
     """(sources, targets), each at most `mean_square(source, target)`."""
-    size = max(1, _SOURCE_POINTS_AT_ONCE // max(map(len, sources)))
+    size = max(1, SOURCE_POINTS_AT_ONCE // max(map(len, sources)))
     groups = [sources[start : start + size] for start in range(0, len(sources), size)]
     return np.concatenate([_bounds(group, targets) for group in tracked(groups, "Bounding distances", len(groups))])
 
 
 def _bounds(sources: Sequence[np.ndarray], targets: Sequence[np.ndarray]) -> np.ndarray:
-    grid = _Grid(sources)
+    grid = Grid(sources)
     rows, overshoots = zip(*map(grid.weights, sources), strict=True)
     weights = sparse.vstack(rows, "csr")
 
     def interpolate(start: int) -> np.ndarray:
-        return weights @ np.stack([grid.field(cloud) for cloud in targets[start : start + _TARGETS_AT_ONCE]], axis=1)
+        return weights @ np.stack([grid.field(cloud) for cloud in targets[start : start + TARGETS_AT_ONCE]], axis=1)
 
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        squares = np.hstack(list(pool.map(interpolate, range(0, len(targets), _TARGETS_AT_ONCE))))
+        squares = np.hstack(list(pool.map(interpolate, range(0, len(targets), TARGETS_AT_ONCE))))
     return SCALE * grid.step**2 * np.maximum(_ROUNDING * squares - np.array(overshoots)[:, None], 0)
 
 
-class _Grid:
+class Grid:
     """Spans most of the given clouds. Weights and fields are in units of its step."""
 
     def __init__(self, clouds: Sequence[np.ndarray]) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from spac_core.geometry.chamfer import nearest_distances
+from spac_core.geometry.neighbours import nearest_point
 
 SCALE = 1000
 F_SCORE_DISTANCE = 0.01
@@ -11,7 +11,9 @@ F_SCORE_DISTANCE = 0.01
 
 def distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
     """(N,) from each query to the nearest point."""
-    return nearest_distances(torch.tensor(queries)[None], torch.tensor(points)[None])[0].double().numpy()
+    nearest = nearest_point(torch.tensor(queries)[None], torch.tensor(points)[None])[0].numpy()
+    offsets = (queries - points.take(nearest, axis=0)).astype(np.float64)
+    return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
 
 
 def mean_square(queries: np.ndarray, points: np.ndarray) -> float:

@@ -6,17 +6,20 @@ vectorise where float ones do not.
 
 import math
 
-import numba
 import numpy as np
+
+from spac_core.geometry.kernels.compiled import kernel
+from spac_core.geometry.kernels.leaves import nearest
+
+__all__ = ["SECTORS", "farthest", "gaps", "nearest", "neighbours", "spacings"]
 
 SECTORS = 16
 """Directions are binned into sectors instead of sorted, so a gap is exact when it is wider than one."""
 
 _INFINITY_BITS = 0x7F800000
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "nsz"})
 
 
-@_kernel
+@kernel
 def _squared_distances(columns: np.ndarray, point: np.ndarray, out: np.ndarray) -> None:
     xs, ys, zs = columns[0], columns[1], columns[2]
     x, y, z = point[0], point[1], point[2]
@@ -25,7 +28,7 @@ def _squared_distances(columns: np.ndarray, point: np.ndarray, out: np.ndarray) 
         out[i] = dx * dx + dy * dy + dz * dz
 
 
-@_kernel
+@kernel
 def _first_equal(values: np.ndarray, wanted: int | np.integer) -> int:
     count, target = np.int32(len(values)), np.int32(wanted)
     first = count
@@ -34,7 +37,7 @@ def _first_equal(values: np.ndarray, wanted: int | np.integer) -> int:
     return int(first)
 
 
-@_kernel
+@kernel
 def farthest(points: np.ndarray, order: np.ndarray) -> None:
     """(B, N, 3) -> (B, K) indices, from point 0 on; -1 once no distinct point is left."""
     distances = np.empty(points.shape[1], np.float32)
@@ -56,22 +59,7 @@ def farthest(points: np.ndarray, order: np.ndarray) -> None:
             chosen = _first_equal(least, largest)
 
 
-@_kernel
-def nearest(queries: np.ndarray, points: np.ndarray, found: np.ndarray) -> None:
-    """(B, Q, 3), (B, N, 3) -> (B, Q) index of each query's nearest point."""
-    distances = np.empty(points.shape[1], np.float32)
-    bits = distances.view(np.uint32)
-    for b in range(len(points)):
-        columns = np.ascontiguousarray(points[b].T)
-        for q in range(queries.shape[1]):
-            _squared_distances(columns, queries[b, q], distances)
-            least = np.uint32(0xFFFFFFFF)
-            for i in range(len(bits)):
-                least = min(least, bits[i])
-            found[b, q] = _first_equal(distances.view(np.int32), least)
-
-
-@_kernel
+@kernel
 def neighbours(queries: np.ndarray, points: np.ndarray, found: np.ndarray) -> None:
     """(B, Q, 3), (B, N, 3) -> (B, Q, K) indices, nearest first."""
     distances = np.empty(points.shape[1], np.float32)
@@ -91,7 +79,7 @@ def neighbours(queries: np.ndarray, points: np.ndarray, found: np.ndarray) -> No
                 floor += step + np.uint64(1)
 
 
-@_kernel
+@kernel
 def spacings(points: np.ndarray, found: np.ndarray) -> None:
     """(B, N, 3) -> (B, N, 2) squared distance to the nearest distinct point, and to the nearest above or below."""
     distances = np.empty(points.shape[1], np.float32)
@@ -109,7 +97,7 @@ def spacings(points: np.ndarray, found: np.ndarray) -> None:
             found_bits[b, q, 0], found_bits[b, q, 1] = any_way, steep
 
 
-@_kernel
+@kernel
 def _direction(u: np.float32, v: np.float32) -> np.float32:
     """atan2(v, u) + pi to 1e-5, without a library call (Abramowitz and Stegun 4.4.47); -1 for no direction."""
     f = np.float32
@@ -123,7 +111,7 @@ def _direction(u: np.float32, v: np.float32) -> np.float32:
     return angle if longer > 0 else f(-1)
 
 
-@_kernel
+@kernel
 def _widest_gap(us: np.ndarray, vs: np.ndarray, angles: np.ndarray, first: np.ndarray, last: np.ndarray) -> float:
     for i in range(len(us)):
         angles[i] = _direction(us[i], vs[i])
@@ -140,7 +128,7 @@ def _widest_gap(us: np.ndarray, vs: np.ndarray, angles: np.ndarray, first: np.nd
     return max(widest, start + math.tau - previous) if start < np.inf else math.tau
 
 
-@_kernel
+@kernel
 def gaps(points: np.ndarray, radii: np.ndarray, found: np.ndarray) -> None:
     """(B, N, 3), (B, 1) -> (B, N) the least over three planes of the widest gap; -1 for a repeated point."""
     count = points.shape[1]
