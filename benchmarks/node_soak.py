@@ -1,28 +1,48 @@
 """Loads the launched node over DDS on loopback, and prints delay, losses and memory.
 
-Run it with ROS 2 sourced and the package installed where ROS finds it (docs/node.md has the commands).
+Needs SPAC_DATA, and ROS 2 sourced. It launches this checkout, with this interpreter.
 """
 
 import argparse
-import os
+import itertools
+import shlex
 import struct
 import sys
+import tempfile
 import threading
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import inputs
+import jobs
 import numpy as np
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import PointCloud2
 from vision_msgs.msg import Detection3DArray
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "test/ros"))
-import harness
+from spac_core import Completer
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "test/ros"))
+import harness  # noqa: E402
 
 STAMP = struct.Struct("<4xiI")  # a message with a header starts with its stamp
 
 
-def parse_arguments():
+@dataclass
+class Soak:
+    sent: int
+    delays: list = field(default_factory=list)
+    """Seconds from publish to receipt."""
+    replies: list = field(default_factory=list)
+    """Seconds that a service took to answer."""
+    memory: list = field(default_factory=list)
+    """The node's resident megabytes, each second."""
+    counts: dict = field(default_factory=dict)
+
+
+def parse_arguments(words=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--rate", type=float, default=10, help="frames a second")
@@ -32,22 +52,37 @@ def parse_arguments():
     )
     parser.add_argument("--best-effort", action="store_true", help="publish as most drivers do")
     parser.add_argument("launch_arguments", nargs="*", metavar="NAME:=VALUE")
-    return parser.parse_args()
+    return parser.parse_args(words)
 
 
 def make_frames(form, objects):
-    """Twenty different frames from KITTI, each a list of serialised messages."""
-    data = Path(os.environ["SPAC_DATA"])
+    """Each is a list of serialised messages."""
     if form == "sweep":
-        sweeps = (np.fromfile(path, np.float32).reshape(-1, 4) for path in sorted(data.glob("kitti_raw/**/*.bin"))[:20])
-        frames = [[harness.cloud(sweep[:, :3], intensity=sweep[:, 3])] for sweep in sweeps]
+        frames = [[harness.cloud(sweep[:, :3], intensity=sweep[:, 3])] for sweep in inputs.sweeps()]
     else:
-        kitti, rng = np.load(data / "crops/kitti.npz"), np.random.default_rng(0)
-        crops = np.split(kitti["points"], kitti["points_offsets"][1:-1])
-        vehicles = np.flatnonzero(kitti["label"] == "vehicle")
-        chosen = [[crops[index] for index in rng.choice(vehicles, objects)] for _ in range(20)]
-        frames = [[harness.crops_cloud(each)] if form == "crops" else list(map(harness.cloud, each)) for each in chosen]
+        tracked = inputs.tracked_crops(objects)
+        frames = [[harness.crops_cloud(each)] if form == "crops" else map(harness.cloud, each) for each in tracked]
     return [[serialize_message(message) for message in frame] for frame in frames]
+
+
+def without_the_node(options):
+    """The name of what does one frame's work, and a function that does it in this process."""
+    if options.form == "sweep":
+        return "the pipeline", jobs.sweep()
+    if "tracking:=false" not in options.launch_arguments:
+        return "`Tracker`", jobs.track(options.objects)
+    completer, frames = Completer.load(device="cpu"), itertools.cycle(inputs.tracked_crops(options.objects))
+    return "`Completer`", lambda: completer.complete(next(frames))
+
+
+def register_checkout(prefix):
+    """The shell line that lets ROS find the checkout as if it were installed in `prefix`."""
+    index = prefix / "share/ament_index/resource_index/packages"
+    index.mkdir(parents=True)
+    (index / "spac_ros").touch()
+    (prefix / "share/spac_ros").symlink_to(ROOT)
+    prefix, root = shlex.quote(str(prefix)), shlex.quote(str(ROOT))
+    return f"export AMENT_PREFIX_PATH={prefix}:$AMENT_PREFIX_PATH PYTHONPATH=$PYTHONPATH:{root}"
 
 
 def send(publisher, frames, count, rate):
@@ -60,40 +95,47 @@ def send(publisher, frames, count, rate):
             publisher.publish(message[:4] + stamp + message[STAMP.size :])
 
 
-def main():
-    options = parse_arguments()
+def soak(options):
     frames, count = make_frames(options.form, options.objects), round(options.seconds * options.rate)
-    delays, memory, replies = [], [], []
+    result = Soak(sent=count * len(frames[0]))
 
     def receive(data):
         seconds, nanoseconds = STAMP.unpack_from(data)
-        delays.append(time.monotonic() - seconds - nanoseconds / 1e9)
+        result.delays.append(time.monotonic() - seconds - nanoseconds / 1e9)
 
     harness.init_on_loopback()
-    arguments = dict(argument.split(":=", 1) for argument in options.launch_arguments)
-    with harness.Launch("", **arguments) as launch, harness.Peer() as peer:
+    arguments = {"python": sys.executable, "device": "cpu"}
+    arguments |= dict(argument.split(":=", 1) for argument in options.launch_arguments)
+    topic, qos = "sweep" if options.form == "sweep" else "crops", harness.BEST_EFFORT if options.best_effort else 256
+    with (
+        tempfile.TemporaryDirectory() as prefix,
+        harness.Launch(register_checkout(Path(prefix)), **arguments) as launch,
+        harness.Peer() as peer,
+    ):
         peer.node.create_subscription(PointCloud2, "completed", receive, 256, raw=True)
         peer.node.create_subscription(Detection3DArray, "objects", lambda _: None, 256, raw=True)
-        topic, qos = (
-            "sweep" if options.form == "sweep" else "crops",
-            harness.BEST_EFFORT if options.best_effort else 256,
-        )
         sender = threading.Thread(target=send, args=(peer.publisher(topic, qos=qos), frames, count, options.rate))
+        node = launch.node_process()
         sender.start()
         while sender.is_alive():
             peer.spin(1)
-            memory.append(launch.node_process().memory_info().rss / 2**20)
+            result.memory.append(node.memory_info().rss / 1e6)
             asked = time.monotonic()
             peer.state()
-            replies.append(time.monotonic() - asked)
+            result.replies.append(time.monotonic() - asked)
         peer.spin(1)
-        counts = peer.counts()
+        result.counts = peer.counts()
+    return result
 
-    print(f"sent {count * len(frames[0])}, got back {len(delays)}; the node counts {counts}")
-    for name, values in (("delay from publish to receipt", delays), ("get_state round trip", replies)):
+
+def main():
+    result = soak(parse_arguments())
+    print(f"sent {result.sent}, got back {len(result.delays)}; the node counts {result.counts}")
+    for name, values in (("delay from publish to receipt", result.delays), ("get_state round trip", result.replies)):
         median, p99, most = np.percentile(values, [50, 99, 100]) * 1000
         print(f"{name}: median {median:.1f} ms, p99 {p99:.1f} ms, max {most:.1f} ms")
-    print("resident MB, by tenth of the run:", *(f"{part[-1]:.0f}" for part in np.array_split(memory, 10) if len(part)))
+    tenths = np.array_split(result.memory, 10)
+    print("resident MB, by tenth of the run:", *(f"{part[-1]:.0f}" for part in tenths if len(part)))
 
 
 if __name__ == "__main__":

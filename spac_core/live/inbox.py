@@ -63,6 +63,7 @@ class Inbox:
 
     def __init__(self) -> None:
         self._frames: list[Frame] = []
+        self._last_batch = 0
 
     def add(self, message: Message) -> None:
         is_sweep, since = message.crops is None, message.arrived - _FRAME_SPAN
@@ -95,14 +96,19 @@ class Inbox:
     def take(self, now: float, settings: NodeSettings) -> list[tuple[Frame, Message]]:
         """The oldest ready frame, and those after it that fit in the batch. Nothing while a burst is arriving."""
         ready = self._ready()
-        if not ready or _in_burst(ready, now, settings):
+        if not ready or (self._expects_burst(ready) and _in_burst(ready, now, settings)):
             return []
         loads = itertools.accumulate(frame.load for frame in ready)
         frames = [frame for frame, load in zip(ready, loads, strict=True) if load <= 1] or ready[:1]
         batch = [(frame, message) for frame in frames for message in frame.messages]
         for frame in frames:
             frame.messages, frame.begun = [], True
+        self._last_batch = len(batch)
         return batch
+
+    def _expects_burst(self, ready: list[Frame]) -> bool:
+        """A publisher that sends one message a frame is not kept waiting for more."""
+        return self._last_batch != 1 or len(ready) > 1 or len(ready[0].messages) > 1
 
     def _ready(self) -> list[Frame]:
         return [frame for frame in self.waiting() if frame.ready_since is not None]

@@ -27,7 +27,7 @@ from spac_core.pipeline import Answer, Moment, Pipeline, Scan, cut_crops, cut_sw
 from spac_core.scene.frames import Lookup, MissingTransformError, find_fixed_pose, find_transform, find_viewpoint
 from spac_core.threads import limit_threads
 
-_POLL = 0.005
+_POLL = 0.002
 """Seconds between looks at frames that wait for a transform or for the end of a burst."""
 
 

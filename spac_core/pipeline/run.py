@@ -36,8 +36,7 @@ class _Job:
 
     @property
     def distance(self) -> float:
-        some = self.points[:: len(self.points) // 8 + 1] - self.scan.origin
-        return float(np.einsum("ij,ij->i", some, some).min(initial=np.inf))
+        return math.dist(self.points[0].tolist(), self.scan.origin.tolist()) if len(self.points) else math.inf
 
 
 class Pipeline:

@@ -50,10 +50,12 @@ class Sweep:
 
     def clusters(self) -> list[tuple[np.ndarray, bool]]:
         """Each cluster's indices, and whether it has the size of a road user."""
-        large = np.flatnonzero(self._sizes[self._labels] >= MIN_CROP_POINTS)
-        fits = self._could_be_road_users()
-        groups = [large[group] for group in group_rows(self._labels[large])]
-        return [(self._rows[group], bool(fits[self._labels[group[0]]])) for group in groups]
+        large = self._sizes >= MIN_CROP_POINTS
+        # Small whole numbers sort in linear time. All the clusters that are too small become number 0.
+        numbers = (np.cumsum(large) * large).astype(np.min_scalar_type(large.sum()))
+        groups = group_rows(numbers.take(self._labels))[int(not large.all()) :]
+        fits = self._could_be_road_users()[large].tolist()
+        return [(self._rows.take(group), fit) for group, fit in zip(groups, fits, strict=True)]
 
     def choose(self, boxes: Sequence[Box]) -> list[np.ndarray]:
         """For each of a detector's boxes, the indices of the whole object that it means. No point is given twice."""

@@ -33,6 +33,17 @@ def test_a_burst_is_one_batch_however_late_it_is_taken(stamps):
     assert inbox.waiting() == []
 
 
+def test_only_a_publisher_of_bursts_is_waited_for():
+    inbox = Inbox()
+    add(inbox, 1, 0)
+    assert [take(inbox, 0), take(inbox, 0.01)] == [[], [1]]
+    add(inbox, 2, 1)
+    assert take(inbox, 1) == [2]
+    add(inbox, 3, 2)
+    add(inbox, 3, 2)
+    assert [take(inbox, 2), take(inbox, 2.01)] == [[], [3, 3]]
+
+
 def test_a_steady_stream_does_not_hold_the_batch_back():
     inbox = Inbox()
     for index in range(20):

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from spac_core import Box
@@ -73,6 +75,18 @@ def test_rolling_ground_with_reflections_below_it():
     found = heights_above_ground(np.column_stack([x, y, 0.06 * x + 0.5 * np.sin(y / 8) - 3 + heights]))
     assert np.mean(found[heights == 0] < 0.2) > 0.995
     assert np.mean(found[heights > 0] > 0.2) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_clusters_are_the_connected_components(seed):
+    """Each point is alone in its column, and all are near enough for the gaps not to widen much."""
+    rng = np.random.default_rng(seed)
+    points = np.unique(rng.integers(-9, 9, (150, 2)), axis=0) * 0.17
+    points = np.column_stack([points, rng.choice([0, 0.3, 0.9], len(points))])
+    touch = (cdist(points[:, :2], points[:, :2]) < 0.4) & (cdist(points[:, 2:], points[:, 2:]) < 0.4)
+    expected, labels = connected_components(touch)[1], cluster(points)
+    assert 1 < labels.max() + 1 == len(set(labels))
+    np.testing.assert_array_equal(labels[:, None] == labels, expected[:, None] == expected)
 
 
 def test_a_crown_is_not_part_of_the_car_beneath_it():
