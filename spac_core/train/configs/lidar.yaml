@@ -24,12 +24,12 @@ model:
     fold_widths: [48, 32]
 data:
   scans:
-    shards: 512
-steps: 20000
+    shards: 303
+steps: 9500
 batch_size: 1024
 optimiser: muon
 learning_rate: 0.004
 warmup_steps: 200
 weight_decay: 0.05
-validate_every: 1000
+validate_every: 2500
 cuda_graph: true
