@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from spac_core.geometry.boxes import yaw_rotation
 
@@ -29,7 +30,10 @@ def tracked_crops(objects, frames=20):
     """Successive frames of that many vehicles: the drive's tracks, repeated at other bearings."""
     crops, labels, names, moments = _crop_set()
     tracks = [np.flatnonzero((names == name) & (labels == "vehicle")) for name in np.unique(names)]
-    tracks = [rows[np.argsort(moments[rows])][-frames:] for rows in tracks if len(rows) >= frames]
+    tracks = [rows[np.argsort(moments[rows])] for rows in tracks if len(rows) >= frames]
+    # The best seen stretch of each, since a crop that is passed through would flatter the time.
+    windows = [sliding_window_view(rows, frames) for rows in tracks]
+    tracks = [max(each, key=lambda rows: min(len(crops[row]) for row in rows)) for each in windows]
     turns = [yaw_rotation(2 * np.pi * number / objects).astype(np.float32) for number in range(objects)]
     return there_and_back(
         [[crops[tracks[i % len(tracks)][frame]] @ turn for i, turn in enumerate(turns)] for frame in range(frames)]

@@ -5,6 +5,7 @@ Needs SPAC_DATA, and ROS 2 sourced. It launches this checkout, with this interpr
 
 import argparse
 import itertools
+import os
 import shlex
 import struct
 import sys
@@ -51,6 +52,7 @@ def parse_arguments(words=None):
         "--form", choices=["crops", "burst", "sweep"], default="crops", help="burst: one object a message"
     )
     parser.add_argument("--best-effort", action="store_true", help="publish as most drivers do")
+    parser.add_argument("--stock-dds", action="store_true", help="publish without config/fastdds.xml")
     parser.add_argument("launch_arguments", nargs="*", metavar="NAME:=VALUE")
     return parser.parse_args(words)
 
@@ -103,6 +105,8 @@ def soak(options):
         seconds, nanoseconds = STAMP.unpack_from(data)
         result.delays.append(time.monotonic() - seconds - nanoseconds / 1e9)
 
+    if not options.stock_dds:
+        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(ROOT / "config/fastdds.xml"))
     harness.init_on_loopback()
     arguments = {"python": sys.executable, "device": "cpu"}
     arguments |= dict(argument.split(":=", 1) for argument in options.launch_arguments)

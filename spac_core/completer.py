@@ -89,7 +89,7 @@ class Completer:
                 "these weights complete an object only in a box that is given, and a crop has none: pass a Box for "
                 "each crop as `boxes`, or use weights for LiDAR, such as the shipped ones"
             )
-        priors = [with_hint(prior, candidate.hint) for prior, candidate in zip(priors, candidates, strict=True)]
+        priors = [with_hint(prior, c.hint, c.view.origin) for prior, c in zip(priors, candidates, strict=True)]
         findings = self._inference([candidate.view for candidate in candidates], priors, points)
         # A model that needs a box is for meshes and the like, whose partial clouds need not come from any sensor.
         return findings if needs_boxes else list(map(_outside_free_space, candidates, findings))

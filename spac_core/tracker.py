@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +13,12 @@ from numpy.typing import ArrayLike
 from spac_core.completer import Completer
 from spac_core.completion import Completion
 from spac_core.inference import Finding
-from spac_core.inference.prior import Evidence
+from spac_core.inference.prior import Evidence, Prior
+from spac_core.labels import LABELS, UNKNOWN
 from spac_core.limits import DEFAULT_POINTS
 from spac_core.request import Candidate, Request, Sweeps, one_each
 from spac_core.scene.association import associate
+from spac_core.scene.clutter import Clutter
 from spac_core.scene.hints import Hint
 from spac_core.scene.track import Track
 
@@ -41,6 +44,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget every object."""
         self._tracks: list[Track] = []
+        self._clutter = Clutter()
         self._newest, self._anchored = -math.inf, False
 
     def update(
@@ -74,7 +78,13 @@ class Tracker:
         names = [given[candidate.index] for candidate in candidates]
         middles = np.reshape([c.view.origin for c in candidates], (-1, 3)) @ pose[:3, :3].T + pose[:3, 3]
         tracks = associate([track for track in self._tracks if track.stamp < stamp], middles, names, stamp)
-        findings = self._find(candidates, tracks, stamp, np.linalg.inv(pose), request.points)
+        # What a caller names or a detector boxes is not doubted for its place.
+        bare = np.array([name is None and c.hint is None for name, c in zip(names, candidates, strict=True)], bool)
+        doubts, back = self._clutter.doubts(middles, stamp) * bare, np.linalg.inv(pose)
+        priors = [
+            _doubted(track.prior(stamp, back) if track else None, d) for track, d in zip(tracks, doubts, strict=True)
+        ]
+        findings = self._find(candidates, priors, tracks, request.points)
 
         fresh = []
         for i, (candidate, finding, track) in enumerate(zip(candidates, findings, tracks, strict=True)):
@@ -91,6 +101,7 @@ class Tracker:
         if stamp == self._newest:
             self._tracks = (self._tracks + fresh)[-MAX_TRACKS:]
             self._name({name: track for name, track in zip(names, tracks, strict=True) if name is not None})
+            self._clutter.note(middles[bare], stamp, doubts[bare], np.array(list(map(bool, findings)), bool)[bare])
         numbers = [track.number if track else None for track in tracks]
         return request.results(list(map(self.completer.answer, candidates, findings, numbers)))
 
@@ -101,10 +112,9 @@ class Tracker:
         self._tracks = [track for track in self._tracks if self._newest - track.stamp <= MAX_GAP]
 
     def _find(
-        self, candidates: list[Candidate], tracks: list[Track | None], stamp: float, back: np.ndarray, points: int
+        self, candidates: list[Candidate], priors: list[Prior | None], tracks: list[Track | None], points: int
     ) -> list[Finding | None]:
         """A crop that turns out not to be its track's object leaves `tracks`, and is completed again as a new one."""
-        priors = [track.prior(stamp, back) if track else None for track in tracks]
         findings = self.completer.find(candidates, priors, points)
         strangers = [
             i
@@ -124,6 +134,13 @@ class Tracker:
         for name, owner in owners.items():
             if owner:
                 owner.name = name
+
+
+def _doubted(prior: Prior | None, logit: float) -> Prior | None:
+    if not logit:
+        return prior
+    prior = prior or Prior()
+    return replace(prior, classes=prior.classes + logit * (np.array(LABELS) == UNKNOWN))
 
 
 def _checked_pose(sensor_pose: ArrayLike | None) -> np.ndarray:

@@ -15,7 +15,7 @@ from rclpy.signals import SignalHandlerOptions
 
 def main() -> None:
     # Intel's and LLVM's OpenMP spin for 200 ms after each job, which at 10 Hz takes the robot's cores for good.
-    os.environ.setdefault("KMP_BLOCKTIME", "1")
+    os.environ.setdefault("KMP_BLOCKTIME", "10")
     # rclpy's handlers would pull the context from under the worker while it publishes.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     with suppress(KeyboardInterrupt):  # Ctrl-C during start-up

@@ -34,7 +34,7 @@ _DISSENT = 9.0
 class Prior:
     """A box in the crop's frame and how far to trust it. A weight is one over the expected error squared."""
 
-    box: Box
+    box: Box | None = None
     centre_weight: float = 0.0
     size_weight: np.ndarray = field(default_factory=lambda: np.zeros(3))
     yaw_weight: float = 0.0
@@ -77,7 +77,8 @@ def prior_row(prior: Prior | None, view: View) -> np.ndarray:
     if prior is None:
         return np.zeros(PRIOR_WIDTH)
     weights = [*[prior.centre_weight] * 3, *prior.size_weight, prior.yaw_weight, prior.front]
-    return np.concatenate([view.pose_of(prior.box), weights, prior.classes, [prior.certain]])
+    pose = view.pose_of(prior.box) if prior.box else np.zeros(7)
+    return np.concatenate([pose, weights, prior.classes, [prior.certain]])
 
 
 def is_certain(priors: Tensor) -> Tensor:
@@ -107,7 +108,8 @@ def fuse(last: Estimate, priors: Tensor, views: Views) -> tuple[Tensor, Tensor, 
     pull = _tempered(yaw_weight, apart, yaw_variance) * yaw_variance
     centre, yaw = turn(centre[:, None], -yaw[:, 0])[:, 0], yaw + apart * pull / (1 + pull)
     shift, growth = turn(known[:, None, :3], -yaw[:, 0])[:, 0] - centre, known[:, 3:6] - size
-    high, low, left = _move_faces(faces, shift, _tempered(centre_weight, shift, size_variance / 4), growth, size_weight)
+    centre_weight = _tempered(centre_weight, shift, size_variance / 4)
+    high, low, left = _move_faces(faces, shift, centre_weight, growth, _tempered(size_weight, growth, size_variance))
     centre = turn((centre + (high - low) / 2)[:, None], yaw[:, 0])[:, 0]
     pose = torch.cat([centre, size + high + low, yaw + math.pi * flip], dim=1)
 

@@ -71,9 +71,11 @@ class Scan:
 def cut_crops(cloud: Cloud, origin: ArrayLike = ORIGIN, up: ArrayLike = UP, instance_field: str = "instance") -> Scan:
     """One crop for each value of the finite cloud's `instance_field`; without that field, one with instance 0."""
     instances = cloud.fields.get(instance_field, np.zeros(len(cloud), np.int32))
-    if instances.ndim > 1 or not (np.isfinite(instances) & (instances == np.round(instances))).all():
+    whole = instances.dtype.kind in "iu" or (np.isfinite(instances) & (instances == np.round(instances))).all()
+    if instances.ndim > 1 or not whole:
         raise ValueError(f"the field {instance_field!r} must hold one whole number for each point")
-    _check_count(len(np.unique(instances)), f"values of {instance_field!r}")
+    if len(cloud) and float(instances.max()) - float(instances.min()) >= MAX_OBJECTS:
+        _check_count(len(np.unique(instances)), f"values of {instance_field!r}")
     groups = {int(instances[rows[0]]): rows for rows in group_rows(instances)}
     crops = [Crop(key, rows, id=str(key) if instance_field in cloud.fields else "") for key, rows in groups.items()]
     return Scan(cloud, crops, np.asarray(origin, float), np.asarray(up, float))

@@ -13,6 +13,7 @@ import numpy as np
 
 from spac_core.completer import Completer
 from spac_core.completion import Completion, Refusal
+from spac_core.geometry.boxes import Box
 from spac_core.limits import DEFAULT_POINTS
 from spac_core.pipeline.answer import Answer, SceneObject
 from spac_core.pipeline.cut import Crop, Moment, Scan
@@ -51,7 +52,9 @@ class Pipeline:
     def warm_up(self, points: int = DEFAULT_POINTS) -> None:
         """Raises ValueError if the model cannot complete a crop that comes without a box."""
         self.completer.warm_up(points)
-        crop, tracker = np.random.default_rng(0).uniform((8, -1, -1), (12, 1, 0.5), (300, 3)), Tracker(self.completer)
+        box, tracker = Box(np.array([10.0, 0, 0]), np.array([4.4, 1.8, 1.5])), Tracker(self.completer)
+        crop = box.from_local(np.random.default_rng(0).uniform(-0.5, 0.5, (300, 3)) * box.size)
+        self.completer.complete([crop] * BATCH, boxes=[box] * BATCH, points=min(points, DEFAULT_POINTS))
         for stamp in (0.0, 0.1):
             tracker.update([crop], stamp, points=points)
         sweep.warm_up()

@@ -60,7 +60,7 @@ def init_on_loopback():
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ["ROS_LOG_DIR"] = tempfile.mkdtemp(prefix="ros_log")
-    rclpy.init()
+    rclpy.init(args=[])
 
 
 class Launch:

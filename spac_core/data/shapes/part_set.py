@@ -26,8 +26,9 @@ class PartSet:
         if config.layout != "shapenetpart" and config.labels is None:
             raise ValueError(f"the {config.layout} layout has no parts: give ShapeNetPart's folder as data.labels=DIR")
         self.frame, self.input_points = model.frame or ShapeFrame(), model.shape.input_points
+        # Of a model's config, ShapeSet reads only these two.
         sizes = SpacNetConfig.model_construct(input_points=self.input_points)
-        plain = ShapeModelConfig(shape=sizes, frame=self.frame)
+        plain = ShapeModelConfig.model_construct(shape=sizes, frame=self.frame)
         self.shapes = ShapeSet(config.model_copy(update={"categories": (model.category,)}), plain, root, split)
 
         folder, names = config.labels or root, (Path(entry.name) for entry in self.shapes.entries)

@@ -1,0 +1,37 @@
+"""Train the pcn model on one real pair until it knows it: python benchmarks/overfit.py [SETTING...]
+
+Uses a chair of the PCN sample under SPAC_DATA. A sound network and loss bring CD-L1 under 8.
+"""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from spac_core.cli.train import show_progress
+from spac_core.train.config_file import load_config
+from spac_core.train.run import run
+
+SYNSET, SHAPE = "03001627", "17f9eb6c0d818d45d7b20fded0142d7a"
+SETTINGS = ["data.mirror=false", "batch_size=1", "decay=null", "warmup_steps=20", "max_gradient_norm=2"]
+
+
+def main():
+    show_progress()
+    source = Path(os.environ["SPAC_DATA"], "pcn/test")
+    with TemporaryDirectory() as folder:
+        root, name = Path(folder), f"{SYNSET}/{SHAPE}"
+        copies = {f"complete/{name}.pcd": f"complete/{name}.pcd"}
+        copies |= {f"partial/{name}/{view:02d}.pcd": f"partial/{name}/00.pcd" for view in range(8)}
+        for split in ("train", "val"):
+            for copy, original in copies.items():
+                (root / split / copy).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source / original, root / split / copy)
+        (root / "PCN.json").write_text(json.dumps([{"taxonomy_id": SYNSET, "train": [SHAPE], "val": [SHAPE]}]))
+        run(load_config("pcn", [*SETTINGS, "steps=500", "validate_every=250", *sys.argv[1:]]), root / "run", root)
+
+
+if __name__ == "__main__":
+    main()
