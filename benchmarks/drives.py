@@ -45,7 +45,9 @@ def cut_by_labels(frame, min_points=20):
 
     points = frame.sweep.points
     crops = [Seen(int(k.id), known_label(k.label), points[inside_label(points, k.box)], k.box) for k in frame.labels]
-    return Frame(frame.stamp / 1e9, [crop for crop in crops if len(crop.points) >= min_points], frame.pose @ frame.mount)
+    return Frame(
+        frame.stamp / 1e9, [crop for crop in crops if len(crop.points) >= min_points], frame.pose @ frame.mount
+    )
 
 
 def vehicle_figures(pairs):

@@ -62,7 +62,7 @@ def hints(completer):
         )
         good = alone >= np.median(alone)
         print(
-            f"{name:10}IoU of the hints {hint.mean():.3f}, without them {alone.mean():.3f}, with them {both.mean():.3f}; "
+            f"{name:10}IoU of the hints {hint.mean():.3f}, without {alone.mean():.3f}, with {both.mean():.3f}; "
             f"the better half {alone[good].mean():.3f} -> {both[good].mean():.3f}, "
             f"of which {np.mean(both[good] < alone[good] - 0.05):.1%} lose over 0.05"
         )

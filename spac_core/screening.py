@@ -11,6 +11,8 @@ from spac_core.limits import MAX_CROP_POINTS, MAX_EXTENT, MAX_RANGE, MIN_CROP_PO
 _CANDIDATES = 4096
 # Up to this share of a crop may be stray returns, far from the rest.
 _STRAY_SHARE = 0.03
+# Metres: no road user's points have this standard deviation across its length.
+_BROADEST = 2.0
 
 
 class RefusedError(Exception):
@@ -54,8 +56,9 @@ def usable_rows(points: np.ndarray, sensor: np.ndarray) -> np.ndarray:
     reach = np.sqrt(np.square(columns - middle[:, None]).sum(axis=0))
     bulk = int((1 - _STRAY_SHARE) * (len(rows) - 1))
     radius = float(np.partition(reach, bulk)[bulk])
-    _require_plausible(float(np.sqrt(middle @ middle)), 2 * radius)
-    return rows[reach <= 2 * radius + 3]
+    near = reach <= 2 * radius + 3
+    _require_plausible(float(np.sqrt(middle @ middle)), 2 * radius, columns, near)
+    return rows[near]
 
 
 def require_points(count: int) -> None:
@@ -65,10 +68,15 @@ def require_points(count: int) -> None:
         )
 
 
-def _require_plausible(distance: float, extent: float) -> None:
+def _is_broad(columns: np.ndarray) -> bool:
+    """Whether (3, N) points spread far in two directions. A bus in the next lane is as long as a small sweep."""
+    return bool(np.linalg.eigvalsh(np.cov(columns))[1] > _BROADEST**2)
+
+
+def _require_plausible(distance: float, extent: float, columns: np.ndarray, near: np.ndarray) -> None:
     if extent > MAX_EXTENT and distance > extent / 2 and extent > 100:
         cause = "it is probably in millimetres or centimetres: convert it to metres"
-    elif extent > MAX_EXTENT or (extent > 15 and distance < extent / 4):
+    elif extent > MAX_EXTENT or (extent > 15 and distance < extent / 4 and _is_broad(columns[:, near])):
         cause = "it is probably a whole sweep: cut it into one crop for each object"
     elif distance > MAX_RANGE:
         cause = "it is probably in map coordinates: give the sensor's position in the same frame"

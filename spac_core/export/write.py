@@ -73,8 +73,9 @@ def _trace(graph: CropGraph | ShapeGraph, batch: int, path: Path) -> None:
 def _median(values: Any, dim: int, keepdim: bool = False) -> tuple[Any, ...]:
     """ONNX has no median. As in torch, this is the lower of two middle values."""
     half = (values.shape[dim] + 1) // 2
-    ranked = opset18.TopK(values, opset18.Constant(value_ints=[half]), axis=dim, largest=0)
-    last = opset18.Constant(value_ints=[half - 1]) if keepdim else opset18.Constant(value_int=half - 1)
+    constant: Any = opset18.Constant
+    ranked = opset18.TopK(values, constant(value_ints=[half]), axis=dim, largest=0)
+    last = constant(value_ints=[half - 1]) if keepdim else constant(value_int=half - 1)
     return tuple(opset18.Gather(each, last, axis=dim) for each in ranked)
 
 

@@ -15,7 +15,10 @@ from spac_core.settings import Settings
 
 ON_SURFACE = 0.1
 """A generated point's confidence is the chance that it lies within this many metres of the true surface."""
-_BEYOND_BOX = 0.02
+# Metres: the slack around a box, the widest gap under a shape that is closed, and how far up the shape is stretched.
+_BEYOND_BOX, _MAX_HOVER, _WHEEL_HEIGHT = 0.02, 0.15, 0.3
+# The lowest of fewer points says little about where the shape ends.
+_OUTLINE_POINTS = 256
 
 
 class LidarModelConfig(Settings):
@@ -27,7 +30,7 @@ class LidarModelConfig(Settings):
 
 
 class LidarModel(nn.Module):
-    completes = ROAD_USERS
+    completes: tuple[str, ...] = ROAD_USERS
 
     def __init__(self, config: LidarModelConfig) -> None:
         super().__init__()
@@ -37,9 +40,7 @@ class LidarModel(nn.Module):
 
     def generate(self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
         prediction, interface = self.predict(views, pose, classes, quality, points)
-        # A point that strays from its box would swell the object for whoever fits a box to it.
-        reach = pose[:, None, 3:6] / 2 + _BEYOND_BOX
-        generated = out_of_pose(into_pose(prediction.generated, pose).clamp(-reach, reach), pose)
+        generated = out_of_pose(_fit_box(into_pose(prediction.generated, pose), pose[:, 3:6]), pose)
         return Shapes(generated, prediction.certainty.sigmoid(), interface)
 
     def predict(
@@ -63,6 +64,21 @@ class LidarModel(nn.Module):
             coarse, generated = _with_mirror_image(coarse), _with_mirror_image(generated)[:, :points]
             certainty = torch.stack([certainty, certainty], dim=2).flatten(1)[:, :points]
         return Prediction(out_of_pose(coarse * half, pose), out_of_pose(generated * half, pose), certainty), interface
+
+
+def _fit_box(points: Tensor, size: Tensor) -> Tensor:
+    """(B, M, 3) points of road users, in the frames of boxes of (B, 3) sizes, kept in them and stood on their floors.
+
+    A stray point would swell the object for whoever fits a box to it. And Chamfer's loss rounds off the small patches
+    where tyres and feet meet the ground, so that a shape hovers.
+    """
+    half = size[:, None] / 2
+    x, y, z = points.clamp(-half - _BEYOND_BOX, half + _BEYOND_BOX).unbind(dim=2)
+    if points.shape[1] >= _OUTLINE_POINTS:
+        lowest = z.amin(dim=1, keepdim=True)
+        gap = (lowest + half[..., 2]).clamp(0, _MAX_HOVER)
+        z = z - gap * (1 - (z - lowest) / _WHEEL_HEIGHT).clamp(min=0)
+    return torch.stack([x, y, z], dim=2)
 
 
 def _with_mirror_image(points: Tensor) -> Tensor:

@@ -67,8 +67,9 @@ class PartsModel(nn.Module):
     def from_data_set(self, points: Tensor) -> Tensor:
         """(..., 3) points of the data set that it learns from, in the network's frame."""
         frame = self.config.frame or ShapeFrame()
-        columns = (sum(float(w) * points[..., i] for i, w in enumerate(axis) if w) for axis in frame.axes.T)
-        return torch.stack(list(columns), dim=-1) * (2 if frame.scale == "box" else 1)
+        sources = abs(frame.axes).argmax(axis=0)
+        columns = [float(frame.axes[source, axis]) * points[..., source] for axis, source in enumerate(sources)]
+        return torch.stack(columns, dim=-1) * (2 if frame.scale == "box" else 1)
 
     def in_box(self, points: Tensor, size: Tensor) -> Tensor:
         """The network's (B, M, 3) points in metres, in the frames of boxes of (B, 3) sizes."""

@@ -50,14 +50,17 @@ def refit(finding: Finding, view: View, sweep: FreeSpace) -> Finding:
 
 def clear(finding: Finding, view: View, seen: np.ndarray, sweep: FreeSpace | None) -> None:
     """Move the finding's points out of the sweep's free space, or else out of that before the crop's (N, 3) points."""
+    low, high = _WINDOWS.get(finding.label, (math.inf, math.inf))
     if sweep:
         image = sweep.image
     else:
+        # These rays end on the object. One that seems to cross the roof went in at a window, just under it.
+        high = math.inf
         step = max(STEP, _FINEST / max(math.hypot(*view.sensor), 1))
         image = range_image(seen.astype(np.float64), view.origin + view.rotation @ view.sensor, view.rotation, step)
     box, goals = finding.box, view.to_crop(view.points[: view.distinct])
     up = box.rotation[:, 2] / box.size[2]
-    _draw_in(image, finding.points, goals, box.centre, up, *_WINDOWS.get(finding.label, (9.0, 9.0)))
+    _draw_in(image, finding.points, goals, box.centre, up, low, high)
 
 
 @_kernel

@@ -82,8 +82,8 @@ def _pits(shape: tuple[int, ...], cells: np.ndarray, lowest: np.ndarray, flat: n
     """(C,) the cells far below nearly all the flat ones around them: reflections off wet roads and car doors."""
     side = 2 * PIT_REACH + 1
     levels = np.full((shape[0] + side, shape[1] + side), -np.inf, np.float32)
-    for i in np.flatnonzero(flat):
-        levels[cells[i, 0] + PIT_REACH, cells[i, 1] + PIT_REACH] = lowest[i]
+    for cell in np.flatnonzero(flat):
+        levels[cells[cell, 0] + PIT_REACH, cells[cell, 1] + PIT_REACH] = lowest[cell]
     pits = np.zeros(len(cells), np.bool_)
     for i in range(len(cells)):
         around, above, brim = -int(flat[i]), 0, np.float32(lowest[i] + PIT_DEPTH)

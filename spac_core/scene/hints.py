@@ -26,7 +26,7 @@ def with_hint(prior: Prior | None, hint: Hint | None, middle: np.ndarray) -> Pri
     if hint is None or (prior and prior.certain):
         return prior
     box, label = (hint, UNKNOWN) if isinstance(hint, Box) else (hint.box, known_label(hint.label))
-    if not (_MIN_SIZE < box.size.min() and box.size.max() < MAX_EXTENT and box.contains(middle[None], _MISS)[0]):
+    if not (box.size.min() > _MIN_SIZE and box.size.max() < MAX_EXTENT and box.contains(middle[None], _MISS)[0]):
         return prior
     classes = np.array([0 if name == UNKNOWN else _ROAD_USER + _NAMED_CLASS * (name == label) for name in LABELS])
     if prior:  # a track knows the box better than any one hint

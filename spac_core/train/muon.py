@@ -1,4 +1,4 @@
-"""Muon (Jordan et al., 2024) for the hidden layers and AdamW for the rest, as the one optimiser that Lightning wants."""
+"""Muon (Jordan et al., 2024) for hidden layers and AdamW for the rest, as the one optimiser that Lightning wants."""
 
 from collections import defaultdict
 from collections.abc import Callable

@@ -183,6 +183,11 @@ def test_implausible_input_names_its_cause_and_costs_only_itself(completer, crop
     np.testing.assert_array_equal(refused.points, spoilt)
 
 
+def test_a_long_bus_in_the_next_lane_is_not_taken_for_a_sweep(completer):
+    side = np.random.default_rng(0).uniform((-9, 2.5, -1.5), (9, 2.55, 1.4), (5000, 3))
+    assert completer.complete([side])[0].refusal is not Refusal.IMPLAUSIBLE
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -16,7 +16,7 @@ pytest.importorskip("onnxscript")
 def documented(name):
     """A function from the manual's code."""
     code, names = (
-        re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/export.md").read_text(), re.S),
+        re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/export.md").read_text(), re.DOTALL),
         {},
     )
     exec("".join(code), names)

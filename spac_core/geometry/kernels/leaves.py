@@ -83,10 +83,10 @@ def _morton_order(points: np.ndarray) -> np.ndarray:
         starts = np.zeros(_CELLS + 1, np.uint32)
         for code in codes:
             starts[(code >> shift) % _CELLS + 1] += 1
-        starts = np.cumsum(starts)
-        for i in order:
-            digit = (codes[i] >> shift) % _CELLS
-            other[starts[digit]] = i
-            starts[digit] += 1
+        places = np.cumsum(starts)
+        for row in order:
+            digit = (codes[row] >> shift) % _CELLS
+            other[places[digit]] = row
+            places[digit] += 1
         order, other = other, order
     return order
