@@ -51,7 +51,11 @@ class Completer:
         box = Box(np.array([10.0, 0, 0]), np.array([4.4, 1.8, 1.5]))
         crop = box.from_local(np.random.default_rng(0).uniform(-0.5, 0.5, (300, 3)) * box.size)
         crops, sweeps = [crop, crop.astype(np.float32)], [None, FreeSpace(crop)]
-        self.complete(crops, boxes=[box, box], points=points, free_space=sweeps)
+        priors = [Prior(box, certain=True)] * 2  # so that it is completed, whatever it looks like
+        boxes = None if self._inference.shaper.completes else [box, box]
+        request = Request(crops, self.view_points, points, boxes=boxes, free_space=sweeps)
+        for candidate, finding in zip(request.candidates, self.find(request.candidates, priors, points), strict=True):
+            self.answer(candidate, finding)
 
     def complete(
         self,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from spac_core.inference.prior import fuse, is_certain, starting_pose
+from spac_core.inference.prior import fuse, is_certain, known_classes, starting_pose
 from spac_core.labels import LABELS, ROAD_USERS
 from spac_core.models.pose import PoseNet, Views
 from spac_core.models.shaper import Shaper, Shapes
@@ -56,7 +56,7 @@ class Networks:
 
         views, priors = self._unpack(batch)
         (first,) = self.pose(views, stages=slice(1))
-        promising = is_certain(priors) | (self._chance(first.classes) >= _WORTH_A_LOOK)
+        promising = is_certain(priors) | (self._chance(first.classes + known_classes(priors)) >= _WORTH_A_LOOK)
         rows = torch.arange(len(batch), device=self.device)
         rows, batch, start = keep(promising, rows, batch, starting_pose(first, priors))
         if not len(rows):

@@ -86,6 +86,11 @@ def is_certain(priors: Tensor) -> Tensor:
     return priors[:, -1] > 0
 
 
+def known_classes(priors: Tensor) -> Tensor:
+    """(B, len(LABELS)) logits to add to the crop's own."""
+    return priors[:, -1 - len(LABELS) : -1]
+
+
 def starting_pose(first: Estimate, priors: Tensor) -> Tensor:
     """(B, 7) where the later pose stages look from."""
     return torch.where(is_certain(priors)[:, None], priors[:, :7], first.pose)

@@ -27,6 +27,7 @@ stages:
   precision: 1
 steps: 4000
 batch_size: 16
+optimiser: muon
 learning_rate: 0.003
 warmup_steps: 50
 weight_decay: 0.05
