@@ -61,3 +61,13 @@ def test_only_ids_that_name_a_track_reach_the_tracker(drive, by, trusted):
     nameless = [cut_crops(Cloud(points)), cut_sweep(frame.sweep, detections=[replace(frame.labels[0], id="")])]
     assert [scan.crops[0].track_id(by) for scan in named] == trusted
     assert {crop.track_id(by) for scan in [*nameless, cut_sweep(frame.sweep)] for crop in scan.crops} == {None}
+
+
+def test_the_seats_of_a_bus_are_not_pedestrians(completer):
+    pytest.importorskip("open3d")
+    frame = next(simulate_drive(1))
+    (answer,) = complete_frame(completer, [cut_sweep(frame.sweep)])
+    bus = next(label.box for label in frame.labels if label.label == "large_vehicle")
+    within = [item.completion for item in answer.objects if bus.contains(item.completion.box.centre[None])[0]]
+    assert len(within) > 3
+    assert [result.label for result in within if not result.refusal] == ["large_vehicle"]

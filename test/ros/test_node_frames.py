@@ -85,8 +85,8 @@ def test_odometry_keeps_a_track_through_a_sharp_turn_and_a_looping_bag_starts_af
     completed, objects = peer.listen("completed"), peer.listen("objects", Detection3DArray)
 
     def answer(seconds, yaw):
-        head, turned = header("turning/lidar", seconds), pose((0, 0, 0), (0, 0, yaw))
-        tf.publish(transforms(head.stamp, ("turning/odom", "turning/lidar", turned)))
+        head, turned = header("turning/base_link", seconds), pose((0, 0, 0), (0, 0, yaw))
+        tf.publish(transforms(head.stamp, ("turning/odom", "turning/base_link", turned)))
         peer.settle()
         crops.publish(cloud(moved(cars[0], turned.T), head))
         peer.wait(lambda: completed and objects)
@@ -97,6 +97,6 @@ def test_odometry_keeps_a_track_through_a_sharp_turn_and_a_looping_bag_starts_af
     np.testing.assert_array_equal(afresh, alone)
 
     assert peer.set(tf_timeout=0.0).successful
-    crops.publish(cloud(cars[0], header("turning/lidar", 11)))
+    crops.publish(cloud(cars[0], header("turning/base_link", 11)))
     assert "'turning/odom'" in peer.status("no odometry").message
     assert peer.wait(lambda: completed)[0].width == len(cars[0]) + 2048

@@ -10,7 +10,7 @@ from spac_core import Box
 def vehicles(objects):
     """The id and ground position of each."""
     found = [item for item in objects.detections if item.results[0].hypothesis.class_id == "vehicle"]
-    return {item.id: np.array([item.bbox.center.position.x, item.bbox.center.position.y]) for item in found}
+    return [(item.id, np.array([item.bbox.center.position.x, item.bbox.center.position.y])) for item in found]
 
 
 def test_a_bare_sweep_gives_its_vehicles(peer, street):
@@ -19,7 +19,7 @@ def test_a_bare_sweep_gives_its_vehicles(peer, street):
     peer.wait(lambda: completed and objects)
     assert completed[0].header == sent.header
     assert len(xyz(completed[0])) > 2048
-    found = np.array(list(vehicles(objects[0]).values()))
+    found = np.array([place for _, place in vehicles(objects[0])])
     assert np.linalg.norm(found - street.clearest.centre[:2], axis=1).min() < 0.5
 
 
@@ -39,7 +39,7 @@ def test_a_sloppy_backward_box_in_another_frame_gives_the_true_one_under_its_id(
     peer.wait(lambda: objects)
     assert objects[0].header == head
     assert len(objects[0].detections) == 1
-    assert np.linalg.norm(vehicles(objects[0])["track 7"] - true.centre[:2]) < 0.4
+    assert np.linalg.norm(dict(vehicles(objects[0]))["track 7"] - true.centre[:2]) < 0.4
 
 
 def test_no_detections_give_an_empty_answer(peer, street):
