@@ -6,6 +6,7 @@ Needs no ROS, Open3D or data. Exits with an error at the first result that diffe
 import statistics
 import sys
 import time
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -75,6 +76,11 @@ def check_and_time_completer(weights, crops):
         batch = (crops * 10)[:count]
         fast, slow = (milliseconds(lambda c=c, b=batch: c.complete(b)) for c in (gpu, Completer(plain)))
         print(f"{f'{weights}, {count} crops through Completer':58}{fast:10.2f} ms; without graphs {slow:.2f} ms")
+    replayed = load_inference(weights, "cuda")
+    with patch.object(replayed, "_run", wraps=replayed._run) as run, torch.inference_mode():
+        Completer(replayed).complete(crops)
+        taken = milliseconds(lambda: run(*run.call_args.args))
+    print(f"{f'{weights}, 32 crops from upload to download':58}{taken:10.2f} ms")
 
 
 def time_pcn():
@@ -112,6 +118,7 @@ def main():
     crops = [car_crop(np.random.default_rng(seed)) for seed in range(32)]
     check_kernels()
     check_and_time_completer("lidar", crops)
+    check_and_time_completer("parts", crops)
     time_pcn()
 
 

@@ -1,5 +1,7 @@
 """Replaying a step's forward and backward pass as CUDA graphs: a small model spends most of its time on launches."""
 
+import warnings
+
 import torch
 from torch import nn
 
@@ -9,6 +11,8 @@ from spac_core.train.task import Batch
 
 def replay_as_graph(objective: nn.Module, batch: Batch, other_batch: Batch) -> None:
     """Make the objective replay graphs in training mode, if on another batch they give the loss that it gives now."""
+    # Capturing happens on a stream of its own, which torch would otherwise warn of at the first real step.
+    warnings.filterwarnings("ignore", "The AccumulateGrad node's stream")
     # The stream is named so that it is restored if a capture breaks off.
     with (
         torch.cuda.stream(torch.cuda.current_stream()),

@@ -19,17 +19,17 @@ model:
     labeller_global_width: 64
 data:
   scans:
-    shards: 64
+    shards: 110
 stages:
   shares: [0.03, 0.07, 0.02, 0.88]
   share_weight: 2
   reconstructed: 0.125
   precision: 1
-steps: 4000
-batch_size: 16
+steps: 5000
+batch_size: 192
 optimiser: muon
 learning_rate: 0.003
-warmup_steps: 50
+warmup_steps: 100
 weight_decay: 0.05
-validate_every: 500
+validate_every: 1000
 cuda_graph: true

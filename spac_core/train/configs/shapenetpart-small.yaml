@@ -14,12 +14,13 @@ model:
     heads: 3
     mlp_ratio: 2
     fold_widths: [64, 32]
-steps: 3000
+steps: 2000
 batch_size: 48
-learning_rate: 0.002
+optimiser: muon
+learning_rate: 0.003
 warmup_steps: 100
 betas: [0.9, 0.98]
 max_gradient_norm: 2.0
 decay: null
-validate_every: 500
+validate_every: 1000
 cuda_graph: true

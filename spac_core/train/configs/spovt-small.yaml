@@ -29,7 +29,7 @@ stages:
   share_weight: 2
   reconstructed: 0.125
   precision: 1
-steps: 4000
+steps: 1500
 batch_size: 16
 optimiser: muon
 learning_rate: 0.003
