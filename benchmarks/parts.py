@@ -3,18 +3,17 @@
 Uses the apollo crops under SPAC_DATA. One unit is a 1024 x 1024 float32 matrix product in the same run.
 """
 
-import os
 import resource
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import torch
-from completer import seconds
+from baselines import median_seconds, unit_seconds
+from drives import real_crops
 from scipy.spatial import KDTree
 
-from spac_core import Box, Completer
+from spac_core import Completer
 from spac_core.editing import Editor
 from spac_core.meshing import mesh_completion
 
@@ -24,27 +23,20 @@ DENSE = 1000
 
 def dense_cars():
     """The densest crop of each car that has a dense one, and its true surface."""
-    with np.load(Path(os.environ["SPAC_DATA"], "crops/apollo.npz")) as archive:
-        data = dict(archive)
-    crops, surfaces = (np.split(data[name], data[f"{name}_offsets"][1:-1]) for name in ("points", "surface"))
-    densest = {data["object"][row]: row for row in np.argsort([len(crop) for crop in crops])}
-    for car, row in densest.items():
-        if len(crops[row]) >= DENSE:
-            box = Box.from_yaw(data["box"][row, :3], data["box"][row, 3:6], float(data["box"][row, 6]))
-            yield crops[row].astype(np.float32), box.from_local(surfaces[car])
+    densest = {seen.id: seen for seen in sorted(real_crops("apollo"), key=lambda seen: len(seen.points))}
+    return [(seen.points, seen.box.from_local(seen.surface)) for seen in densest.values() if len(seen.points) >= DENSE]
 
 
 def speed(cars):
-    completer, crops, matrix = Completer.load("parts", "cpu"), [crop for crop, _ in cars], torch.randn(1024, 1024)
-    unit = seconds(lambda: matrix @ matrix, 51)
+    completer, crops, unit = Completer.load("parts", "cpu"), [crop for crop, _ in cars], unit_seconds()
     print(f"{torch.get_num_threads()} threads, 1 unit = {1e3 * unit:.1f} ms")
-    for objects, points, repeats in ((1, 2048, 21), (16, 2048, 5), (1, 16_384, 9), (1, 300_000, 3)):
+    for objects, points in ((1, 2048), (16, 2048), (1, 16_384), (1, 300_000)):
         job = partial(completer.complete, crops[:objects], points=points)
-        taken, memory = seconds(job, repeats) / objects, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        taken, memory = median_seconds(job, 3) / objects, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print(f"{objects:3} x {points:7,} points: {taken / unit:7.2f} units each, peak memory {memory:.0f} MB")
     for points, limit in ((2048, 1024), (2048, 300_000), (16_384, 300_000)):
         job = partial(mesh_completion, completer.complete(crops[:1], points=points)[0], max_points=limit)
-        print(f"mesh of at most {limit:7,} of {points:6,} generated points: {seconds(job, 3) / unit:.1f} units")
+        print(f"mesh of at most {limit:7,} of {points:6,} generated points: {median_seconds(job) / unit:.1f} units")
 
 
 def meshes(cars):
@@ -80,7 +72,7 @@ def edits(cars):
 
 
 if __name__ == "__main__":
-    chosen = list(dense_cars())
+    chosen = dense_cars()
     for measure in (speed, meshes, edits):
         if measure.__name__ in sys.argv or len(sys.argv) == 1:
             measure(chosen)

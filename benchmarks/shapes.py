@@ -1,10 +1,9 @@
-"""Time the paper's model, its training and its evaluation: python benchmarks/shapes.py
+"""The paper's model, its training and its evaluation, for speed.py.
 
 Uses the PCN pairs under SPAC_DATA, and untrained weights. Each of `JOBS` sets up, and returns what is to be timed.
 """
 
 import os
-import statistics
 import time
 from functools import partial
 from pathlib import Path
@@ -83,17 +82,3 @@ JOBS = {
     "Scoring 4 PCN outputs": partial(scoring, ("car",)),
     "Scoring 32 PCN outputs": partial(scoring, ()),
 }
-
-
-def main():
-    matrix = torch.randn(1024, 1024)
-    for name, make in JOBS.items():
-        job = make()
-        repeats = max(3, min(21, int(1 / seconds(job))))
-        taken = statistics.median(seconds(job) for _ in range(repeats))
-        unit = statistics.median(seconds(lambda: matrix @ matrix) for _ in range(21))
-        print(f"{name:30}{1e3 * taken:8.1f} ms{taken / unit:8.2f} units  {getattr(job, 'note', str)()}")
-
-
-if __name__ == "__main__":
-    main()

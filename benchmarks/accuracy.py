@@ -1,0 +1,154 @@
+"""How right the completions are: python benchmarks/accuracy.py [JOB...] [--weights FILE] [--pictures DIR]
+
+Uses the crop sets under SPAC_DATA, and simulated shapes that training never saw.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import torch
+from drives import real_crops, simulated_crops
+from matplotlib.figure import Figure
+from scipy.spatial import KDTree
+
+from spac_core import Completer
+from spac_core.geometry.overlap import box_iou, tight_box
+from spac_core.inference import Inference
+from spac_core.labels import ROAD_USERS
+from spac_core.models.lidar import ON_SURFACE
+from spac_core.models.weights import load_weights
+from spac_core.pictures import draw_completions
+
+REAL = ("apollo", "kitti", "lyft")
+COVERED, INVENTED = 0.2, 0.3
+
+
+def figures(seen, added):
+    """Of a crop joined with (M, 3) added points. CD and F-score mean something only where the surface is whole."""
+    output = np.concatenate([seen.points, added], dtype=float)
+    box = tight_box(output)
+    row = {"IoU": box_iou(box, seen.box), "centre cm": 100 * np.hypot(*(box.centre - seen.box.centre)[:2])}
+    if len(seen.surface):
+        surface = seen.box.from_local(seen.surface)
+        errors, misses = KDTree(surface).query(output)[0], KDTree(output).query(surface)[0]
+        near = errors < ON_SURFACE
+        precision, recall = near.mean(), (misses < ON_SURFACE).mean()
+        row["CD cm"] = 50 * (errors.mean() + misses.mean())
+        row["F-score"] = 2 * precision * recall / max(precision + recall, 1e-9)
+        row["coverage"] = (misses < COVERED).mean()
+        row["on surface"] = near[len(seen.points) :].sum() / max(len(added), 1)
+    return row
+
+
+def report(title, crops, additions, whole=True):
+    rows = list(map(figures, crops, additions))
+    names = ["IoU", "centre cm", *(["CD cm", "F-score"] if whole else ["coverage", "on surface"])]
+    columns = {name: [row[name] for row in rows if name in row] for name in names}
+    print(f"{title:44}", *(f"{name} {np.mean(column):.3f} " for name, column in columns.items() if column), flush=True)
+
+
+def complete(completer, crops):
+    return completer.complete([seen.points for seen in crops], warn=False)
+
+
+def generated(results):
+    return [result.points[~result.observed] for result in results]
+
+
+def of_label(crops, label):
+    return [seen for seen in crops if seen.label == label]
+
+
+def stock_car():
+    """Of 30 simulated cars, each scaled to a unit cube, the one that lies nearest the others."""
+    cars = [seen.surface[:2048] / seen.box.size for seen in simulated_crops("vehicle", 30, 1, 0)]
+    return min(cars, key=lambda car: sum(KDTree(car).query(other[:512])[0].mean() for other in cars))
+
+
+def compare(title, completer, crops, whole):
+    results = complete(completer, crops)
+    print(f"{title}: {len(crops)} crops, {np.mean([r.label == crops[0].label for r in results]):.0%} labelled so")
+    report("  the crop alone", crops, [np.empty((0, 3))] * len(crops), whole)
+    if crops[0].label == "vehicle":
+        car = stock_car()
+        placed = [r.box.from_local(car[: 0 if r.refusal else None] * r.box.size) for r in results]
+        report("  a stock car in the estimated box", crops, placed, whole)
+    report("  completed", crops, generated(results), whole)
+    order = np.argsort([-result.confidence for result in results], kind="stable")
+    for name, half in zip(("more", "less"), np.array_split(order, 2), strict=True):
+        report(f"  the {name} confident half", [crops[i] for i in half], generated([results[i] for i in half]), whole)
+
+
+def real(completer, _):
+    for name in REAL:
+        crops = real_crops(name)
+        for label in ROAD_USERS:
+            if some := of_label(crops, label):
+                compare(f"{name}, {label}", completer, some, whole=name == "apollo")
+        if clutter := of_label(crops, "clutter"):
+            pairs = zip(clutter, complete(completer, clutter), strict=True)
+            invented = np.mean([KDTree(seen.points).query(r.points)[0].max() > INVENTED for seen, r in pairs])
+            print(f"{name}, clutter: {len(clutter)} crops, invented {invented:.3f}")
+
+
+def simulated(completer, options):
+    pictured = []
+    for label in ROAD_USERS:
+        crops = list(simulated_crops(label, 100))
+        compare(f"simulated, {label}", completer, crops, whole=True)
+        pictured += list({seen.id: seen for seen in crops if len(seen.points) >= 100}.values())[:3]
+    draw_completions(complete(completer, pictured), options.pictures / "classes.png")
+
+
+def calibration(completer, options):
+    sets = {"simulated": [seen for label in ROAD_USERS for seen in simulated_crops(label, 100)]}
+    sets |= {name: of_label(real_crops(name), "vehicle") for name in REAL}
+    figure = Figure(figsize=(8.4, 4), layout="constrained")
+    objects, points = figure.subplots(1, 2)
+    for name, crops in sets.items():
+        pairs = [pair for pair in zip(crops, complete(completer, crops), strict=True) if not pair[1].refusal]
+        _plot_deciles(objects, name, [r.confidence for _, r in pairs], [box_iou(r.box, seen.box) for seen, r in pairs])
+        if name in ("simulated", "apollo"):
+            errors = [KDTree(s.surface).query(s.box.to_local(r.points[~r.observed]))[0] for s, r in pairs]
+            said = np.concatenate([r.point_confidence[~r.observed] for _, r in pairs])
+            _plot_deciles(points, name, said, np.concatenate(errors) < ON_SURFACE)
+    objects.set(title="Objects", xlabel="confidence", ylabel="IoU of the box with the label")
+    points.set(title="Generated points", xlabel="point_confidence", ylabel="share within 10 cm of the true surface")
+    for panel in (objects, points):
+        panel.axline((0.5, 0.5), slope=1, color="0.7", zorder=0)
+        panel.legend(frameon=False)
+    figure.savefig(options.pictures / "calibration.png", dpi=100)
+
+
+def _plot_deciles(panel, name, said, found):
+    said, found = np.asarray(said), np.asarray(found)
+    deciles = np.array_split(np.argsort(said), 10)
+    panel.plot(*([values[rows].mean() for rows in deciles] for values in (said, found)), "o-", label=name)
+
+
+def ablations(_, options):
+    """Every variant completes in the shipped pose stage's boxes, so that only its shapes count."""
+    sets = {"simulated": list(simulated_crops("vehicle", 200)), "apollo": real_crops("apollo")}
+    for path in options.variants:
+        completer = Completer(Inference(load_weights("lidar").pose, load_weights(path), torch.device("cpu")))
+        for name, crops in sets.items():
+            report(f"{path.parent.name}, {name}", crops, generated(complete(completer, crops)))
+
+
+def main():
+    jobs = {job.__name__: job for job in (real, simulated, calibration, ablations)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(jobs)}; by default all")
+    parser.add_argument("--weights")
+    parser.add_argument("--variants", nargs="*", type=Path, default=[], help="the weights that ablations compares")
+    parser.add_argument("--pictures", type=Path, default=Path("runs"), help="the folder for the pictures")
+    options = parser.parse_args()
+    options.pictures.mkdir(parents=True, exist_ok=True)
+    completer = Completer.load(options.weights)
+    for name in options.jobs or jobs:
+        jobs[name](completer, options)
+
+
+if __name__ == "__main__":
+    main()
