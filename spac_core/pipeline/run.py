@@ -14,10 +14,10 @@ import numpy as np
 from spac_core.completer import Completer
 from spac_core.completion import Completion, Refusal
 from spac_core.geometry.boxes import Box
-from spac_core.labels import VEHICLES
 from spac_core.limits import DEFAULT_POINTS
 from spac_core.pipeline.answer import Answer, SceneObject
 from spac_core.pipeline.cut import Crop, Moment, Scan
+from spac_core.pipeline.phantoms import phantoms
 from spac_core.scene import sweep
 from spac_core.tracker import Tracker
 
@@ -81,7 +81,7 @@ class Pipeline:
             if size >= BATCH:
                 self._seconds_per_crop[kind] = (time.perf_counter() - start) / size
         for scan in scans:
-            done |= _pieces({crop: done[crop] for crop in scan.crops if crop in done and jobs[crop].is_cluster})
+            done |= phantoms({crop: done[crop] for crop in scan.crops if crop in done and jobs[crop].is_cluster})
         has_parts = bool(self.completer.part_names)
         return [
             Answer(scan, [SceneObject(c, done.get(c) or _passed_over(jobs[c])) for c in scan.crops], has_parts)
@@ -121,22 +121,6 @@ class Pipeline:
 def complete_frame(completer: Completer, scans: Sequence[Scan], points: int = DEFAULT_POINTS) -> list[Answer]:
     """One answer for each scan, with no memory of others."""
     return Pipeline(completer).complete(scans, points)
-
-
-def _pieces(clusters: dict[Crop, Completion]) -> dict[Crop, Completion]:
-    """Pass through what lies in a better seen vehicle: a bus's seats, or a roof cut off from its car by the glass."""
-    found = {crop: result for crop, result in clusters.items() if not result.refusal}
-    seen = [result.points[: len(crop.rows)] for crop, result in found.items()]
-    middles, counts = np.array([points[:: 1 + len(points) // 64].mean(axis=0) for points in seen]), [*map(len, seen)]
-    inside = np.zeros(len(found), bool)
-    for result, count in zip(found.values(), counts, strict=True):
-        if result.label in VEHICLES:
-            inside |= result.box.contains(middles) & (np.array(counts) < count)
-    return {
-        crop: Completion.passed_through(points, Refusal.NOT_RECOGNISED, "it is a piece of a vehicle")
-        for crop, points, is_piece in zip(found, seen, inside, strict=True)
-        if is_piece
-    }
 
 
 def _passed_over(job: _Job) -> Completion:
