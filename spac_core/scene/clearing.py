@@ -20,6 +20,8 @@ _MARGIN = 0.08
 # Metres at the object: a near crop's rays are a sample of its points, so finer nodes would mostly be empty.
 _FINEST = 0.04
 _STRIDES = 5
+# Metres: how far a point may sink into its object.
+_SINK = 0.1
 # What is tried on a vehicle: metres off either end, and radians of turn.
 _TRIMS, _TURNS = (0.15, 0.3, 0.5, 0.8, 1.2), (0.02, -0.02, 0.05, -0.05, 0.1, -0.1)
 # The share of its points that a metre of trim, or a radian of turn, must bring out of empty space.
@@ -59,8 +61,7 @@ def clear(finding: Finding, view: View, seen: np.ndarray, sweep: FreeSpace | Non
         step = max(STEP, _FINEST / max(math.hypot(*view.sensor), 1))
         image = range_image(seen.astype(np.float64), view.origin + view.rotation @ view.sensor, view.rotation, step)
     box, goals = finding.box, view.to_crop(view.points[: view.distinct])
-    up = box.rotation[:, 2] / box.size[2]
-    _draw_in(image, finding.points, goals, box.centre, up, low, high)
+    _draw_in(image, finding.points, goals, box.centre, box.rotation / box.size, low, high)
 
 
 @_kernel
@@ -110,24 +111,37 @@ def _misfit(
 
 @_kernel
 def _draw_in(
-    image: Image, points: np.ndarray, seen: np.ndarray, centre: np.ndarray, up: np.ndarray, low: float, high: float
+    image: Image, points: np.ndarray, seen: np.ndarray, centre: np.ndarray, axes: np.ndarray, low: float, high: float
 ) -> None:
-    """Each point in empty space walks towards the nearest point that was seen, until it is hidden or has arrived."""
+    """Each point in empty space moves until it is hidden. `axes` takes offsets from the centre to the unit cube.
+
+    It first sinks into the object, since rays that graze a side pass far beyond points that are only just outside it.
+    If that is not enough, it walks towards the nearest point that was seen.
+    """
     empty, opaque = emptiness(image, points, _MARGIN, _MARGIN), np.zeros(len(points))
+    inwards = np.empty_like(points)
     for row in np.flatnonzero(empty):
-        height = 0.5
+        x, y, z = points[row, 0] - centre[0], points[row, 1] - centre[1], points[row, 2] - centre[2]
+        u = x * axes[0, 0] + y * axes[1, 0] + z * axes[2, 0]
+        v = x * axes[0, 1] + y * axes[1, 1] + z * axes[2, 1]
+        w = x * axes[0, 2] + y * axes[1, 2] + z * axes[2, 2]
+        opaque[row] = min(max(low - w - 0.5, w + 0.5 - high, 0.0) / 0.02, 1.0)
         for axis in range(3):
-            height += (points[row, axis] - centre[axis]) * up[axis]
-        opaque[row] = min(max(low - height, height - high, 0.0) / 0.02, 1.0)
+            inwards[row, axis] = -(u * axes[axis, 0] + v * axes[axis, 1] + w * axes[axis, 2])
     rows = np.flatnonzero(opaque)
-    walkers, empty, opaque = points[rows], empty[rows], opaque[rows]
+    walkers, opaque, inwards = points[rows], opaque[rows], inwards[rows]
+    _walk(image, walkers, inwards * _SINK / (np.sqrt(np.square(inwards).sum(axis=1))[:, None] + 1e-3), opaque)
     nearest = np.empty((1, len(rows)), np.int64)
     cpu.nearest((walkers - centre).astype(np.float32)[None], (seen - centre).astype(np.float32)[None], nearest)
-    strides = (seen[nearest[0]] - walkers) / _STRIDES
-    for stride in range(_STRIDES):
-        if stride:
-            empty = emptiness(image, walkers, _MARGIN, _MARGIN)
-        for i in range(len(rows)):
-            for axis in range(3):
-                walkers[i, axis] += strides[i, axis] * min(3 * empty[i], 1.0) * opaque[i]
+    _walk(image, walkers, seen[nearest[0]] - walkers, opaque)
     points[rows] = walkers
+
+
+@_kernel
+def _walk(image: Image, points: np.ndarray, ways: np.ndarray, paces: np.ndarray) -> None:
+    """Move (N, 3) points along (N, 3) ways, at (N,) paces from 0 to 1, for as long as they are in empty space."""
+    for _ in range(_STRIDES):
+        empty = emptiness(image, points, _MARGIN, _MARGIN)
+        for i in range(len(points)):
+            for axis in range(3):
+                points[i, axis] += ways[i, axis] / _STRIDES * min(3 * empty[i], 1.0) * paces[i]

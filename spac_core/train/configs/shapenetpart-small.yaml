@@ -14,7 +14,7 @@ model:
     heads: 3
     mlp_ratio: 2
     fold_widths: [64, 32]
-steps: 2000
+steps: 1500
 batch_size: 48
 optimiser: muon
 learning_rate: 0.003
@@ -22,5 +22,5 @@ warmup_steps: 100
 betas: [0.9, 0.98]
 max_gradient_norm: 2.0
 decay: null
-validate_every: 1000
+validate_every: 750
 cuda_graph: true
