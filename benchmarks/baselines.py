@@ -36,7 +36,7 @@ def unit_seconds():
 
 def floor_units(job):
     """The job's matrix products, if they ran as fast as the unit's does and nothing else took any time."""
-    with _without_onednn(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         job()
     return counter.get_total_flops() / (2 * _SIDE**3)
 
@@ -54,12 +54,8 @@ def plain():
             return tuned(name, *clouds, shape=shape, dtype=dtype)
         return _PLAIN_KERNELS[name](*(cloud.detach().float() for cloud in clouds), shape[-1])
 
-    with _without_onednn(), patch.object(Inference, "__call__", one_by_one), patch.object(kernels, "run", run):
+    with patch.object(Inference, "__call__", one_by_one), patch.object(kernels, "run", run):
         yield
-
-
-def _without_onednn():
-    return torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
 
 
 def _farthest(points, count):

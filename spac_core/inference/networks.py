@@ -13,7 +13,7 @@ from spac_core.models.shaper import Shaper, Shapes
 # Chances of being something to complete: below the first, the small first stage ends it; the second decides.
 _WORTH_A_LOOK, _RECOGNISED = 0.02, 0.5
 # Generated points in one pass of the shaper: on the CPU, what keeps the layers in the cache.
-_POINTS_PER_PASS = {"cpu": 16 * 2048, "cuda": 512 * 2048}
+_POINTS_PER_PASS = {"cpu": 32 * 2048, "cuda": 512 * 2048}
 
 
 class Objects(NamedTuple):
