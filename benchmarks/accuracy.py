@@ -7,17 +7,14 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-import torch
 from drives import real_crops, simulated_crops
 from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
 from spac_core import Completer
 from spac_core.geometry.overlap import box_iou, tight_box
-from spac_core.inference import Inference
 from spac_core.labels import ROAD_USERS
 from spac_core.models.lidar import ON_SURFACE
-from spac_core.models.weights import load_weights
 from spac_core.pictures import draw_completions
 
 REAL = ("apollo", "kitti", "lyft")
@@ -127,21 +124,11 @@ def _plot_deciles(panel, name, said, found):
     panel.plot(*([values[rows].mean() for rows in deciles] for values in (said, found)), "o-", label=name)
 
 
-def ablations(_, options):
-    """Every variant completes in the shipped pose stage's boxes, so that only its shapes count."""
-    sets = {"simulated": list(simulated_crops("vehicle", 200)), "apollo": real_crops("apollo")}
-    for path in options.variants:
-        completer = Completer(Inference(load_weights("lidar").pose, load_weights(path), torch.device("cpu")))
-        for name, crops in sets.items():
-            report(f"{path.parent.name}, {name}", crops, generated(complete(completer, crops)))
-
-
 def main():
-    jobs = {job.__name__: job for job in (real, simulated, calibration, ablations)}
+    jobs = {job.__name__: job for job in (real, simulated, calibration)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(jobs)}; by default all")
     parser.add_argument("--weights")
-    parser.add_argument("--variants", nargs="*", type=Path, default=[], help="the weights that ablations compares")
     parser.add_argument("--pictures", type=Path, default=Path("runs"), help="the folder for the pictures")
     options = parser.parse_args()
     options.pictures.mkdir(parents=True, exist_ok=True)

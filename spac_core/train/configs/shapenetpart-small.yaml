@@ -1,4 +1,4 @@
-# A reduced SPAC-Net that learns ShapeNetPart in about a minute of one GPU.
+# A reduced SPAC-Net that learns ShapeNetPart in minutes on a CPU.
 base: shapenetpart
 model:
   shape:
@@ -14,13 +14,13 @@ model:
     heads: 3
     mlp_ratio: 2
     fold_widths: [64, 32]
-steps: 1500
-batch_size: 48
+steps: 2000
+batch_size: 16
 optimiser: muon
 learning_rate: 0.003
 warmup_steps: 100
 betas: [0.9, 0.98]
 max_gradient_norm: 2.0
 decay: null
-validate_every: 750
+validate_every: 500
 cuda_graph: true
