@@ -28,8 +28,8 @@ def tight_box(points: np.ndarray) -> Box:
     across = np.ptp(hull @ [-np.sin(yaws), np.cos(yaws)], axis=0)
     best = np.argmin(along * across)
     rotation = yaw_rotation(yaws[best] + (np.pi / 2 if across[best] > along[best] else 0))
-    local = rotation.T @ points.T
-    low, high = local.min(axis=1), local.max(axis=1)
+    outline, heights = hull @ rotation[:2, :2], points[:, 2]
+    low, high = np.append(outline.min(axis=0), heights.min()), np.append(outline.max(axis=0), heights.max())
     return Box(rotation @ (low + high) / 2, high - low, rotation)
 
 

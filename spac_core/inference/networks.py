@@ -10,7 +10,7 @@ from spac_core.labels import LABELS, ROAD_USERS
 from spac_core.models.pose import PoseNet, Views
 from spac_core.models.shaper import Shaper, Shapes
 
-# Chances of being something to complete: below the first, the small first stage ends it; the second decides.
+# Chances of being something to complete: below the first, an early stage ends it; the second decides at the last.
 _WORTH_A_LOOK, _RECOGNISED = 0.02, 0.5
 # Generated points in one pass of the shaper: on the CPU, what keeps the layers in the cache.
 _POINTS_PER_PASS = {"cpu": 32 * 2048, "cuda": 512 * 2048}
@@ -54,16 +54,17 @@ class Networks:
                 return [torch.where(wanted, rows, -1), *tensors]
             return [tensor[wanted] for tensor in (rows, *tensors)] if not wanted.all() else [rows, *tensors]
 
-        views, priors = self._unpack(batch)
-        (first,) = self.pose(views, stages=slice(1))
-        promising = is_certain(priors) | (self._chance(first.classes + known_classes(priors)) >= _WORTH_A_LOOK)
-        rows = torch.arange(len(batch), device=self.device)
-        rows, batch, start = keep(promising, rows, batch, starting_pose(first, priors))
-        if not len(rows):
-            return None
+        rows, start = torch.arange(len(batch), device=self.device), None
+        for stage in range(len(self.pose.stages) - 1):
+            views, priors = self._unpack(batch)
+            (early,) = self.pose(views, start, slice(stage, stage + 1))
+            promising = is_certain(priors) | (self._chance(early.classes + known_classes(priors)) >= _WORTH_A_LOOK)
+            rows, batch, start = keep(promising, rows, batch, starting_pose(early, priors))
+            if not len(rows):
+                return None
 
         views, priors = self._unpack(batch)
-        pose, classes, quality, evidence = fuse(self.pose(views, start, slice(1, None))[-1], priors, views)
+        pose, classes, quality, evidence = fuse(self.pose(views, start, slice(-1, None))[0], priors, views)
         recognised = is_certain(priors) | (self._chance(classes) >= _RECOGNISED)
         rows, batch, pose, classes, quality, evidence = keep(recognised, rows, batch, pose, classes, quality, evidence)
         if not len(rows):

@@ -91,9 +91,9 @@ def known_classes(priors: Tensor) -> Tensor:
     return priors[:, -1 - len(LABELS) : -1]
 
 
-def starting_pose(first: Estimate, priors: Tensor) -> Tensor:
-    """(B, 7) where the later pose stages look from."""
-    return torch.where(is_certain(priors)[:, None], priors[:, :7], first.pose)
+def starting_pose(earlier: Estimate, priors: Tensor) -> Tensor:
+    """(B, 7) where the next pose stage looks from."""
+    return torch.where(is_certain(priors)[:, None], priors[:, :7], earlier.pose)
 
 
 def fuse(last: Estimate, priors: Tensor, views: Views) -> tuple[Tensor, Tensor, Tensor, Tensor]:
