@@ -34,6 +34,8 @@ class Crop:
     """A cluster whose size alone shows that it is no road user."""
     id: str = ""
     """What the input calls it, if anything."""
+    ground: float = 0.0
+    """Under a cluster, in metres above the sensor."""
 
     def track_id(self, by: TrackBy) -> str | None:
         trusted = by == "ids" or (by == "auto" and self.detection is not None)
@@ -94,7 +96,8 @@ def cut_sweep(
     origin, up = np.asarray(origin, float), np.asarray(up, float)
     sweep = Sweep(cloud.points, origin, up)
     if detections is None:
-        crops = [Crop(index, rows, background=not fits) for index, (rows, fits) in enumerate(sweep.clusters())]
+        clusters = enumerate(zip(sweep.clusters(), sweep.grounds().tolist(), strict=True))
+        crops = [Crop(index, rows, background=not fits, ground=ground) for index, ((rows, fits), ground) in clusters]
     else:
         _check_count(len(detections), "detections")
         valid = {index: detection for index, detection in enumerate(detections) if detection}

@@ -4,26 +4,29 @@ import numpy as np
 
 from spac_core.completion import Completion, Refusal
 from spac_core.labels import VEHICLES
-from spac_core.pipeline.cut import Crop
+from spac_core.pipeline.cut import Crop, Scan
 
 # Confidence is the IoU to expect, and under this a box counts as a miss.
 _MIN_CONFIDENCE = 0.5
+# Metres. The model never sees the ground, so it may take a sign or a bough for a person.
+_MAX_HOVER = 0.5
 
 
-def phantoms(clusters: dict[Crop, Completion]) -> dict[Crop, Completion]:
-    """Those to pass through after all: the doubtful, and what lies in a better seen vehicle, such as a bus's seats."""
+def phantoms(scan: Scan, clusters: dict[Crop, Completion]) -> dict[Crop, Completion]:
+    """Those of the scan's completed clusters that are to be passed through after all."""
     found = {crop: result for crop, result in clusters.items() if not result.refusal}
-    seen = [result.points[: len(crop.rows)] for crop, result in found.items()]
-    middles = np.array([points[:: 1 + len(points) // 64].mean(axis=0) for points in seen])
-    counts = np.array([len(points) for points in seen])
-    doubtful = np.array([result.confidence < _MIN_CONFIDENCE for result in found.values()], bool)
-    inside = np.zeros(len(found), bool)
-    for result, count, skip in zip(found.values(), counts, doubtful, strict=True):
-        if result.label in VEHICLES and not skip:
-            inside |= result.box.contains(middles) & (counts < count)
-    causes = np.where(inside, "it is a piece of a vehicle", "the model is not sure enough of it").tolist()
-    return {
-        crop: Completion.passed_through(points, Refusal.NOT_RECOGNISED, cause)
-        for crop, points, cause, is_phantom in zip(found, seen, causes, inside | doubtful, strict=True)
-        if is_phantom
-    }
+    seen = {crop: result.points[: len(crop.rows)] for crop, result in found.items()}
+    causes = {crop: cause for crop, result in found.items() if (cause := _doubt(scan, crop, result))}
+    middles = np.array([points[:: 1 + len(points) // 64].mean(axis=0) for points in seen.values()])
+    for owner in [crop for crop, result in found.items() if result.label in VEHICLES and crop not in causes]:
+        for crop, inside in zip(found, found[owner].box.contains(middles).tolist(), strict=True):
+            if inside and len(crop.rows) < len(owner.rows):  # such as a bus's seats
+                causes[crop] = "it is a piece of a vehicle"
+    return {crop: Completion.passed_through(seen[crop], Refusal.NOT_RECOGNISED, why) for crop, why in causes.items()}
+
+
+def _doubt(scan: Scan, crop: Crop, result: Completion) -> str:
+    box = result.box
+    if (box.centre - scan.origin) @ box.rotation[:, 2] - box.size[2] / 2 - crop.ground > _MAX_HOVER:
+        return "it would not stand on the ground"
+    return "the model is not sure enough of it" if result.confidence < _MIN_CONFIDENCE else ""

@@ -81,7 +81,7 @@ class Pipeline:
             if size >= BATCH:
                 self._seconds_per_crop[kind] = (time.perf_counter() - start) / size
         for scan in scans:
-            done |= phantoms({crop: done[crop] for crop in scan.crops if crop in done and jobs[crop].is_cluster})
+            done |= phantoms(scan, {crop: done[crop] for crop in scan.crops if crop in done and jobs[crop].is_cluster})
         has_parts = bool(self.completer.part_names)
         return [
             Answer(scan, [SceneObject(c, done.get(c) or _passed_over(jobs[c])) for c in scan.crops], has_parts)

@@ -57,6 +57,11 @@ class Sweep:
         fits = self._could_be_road_users()[large].tolist()
         return [(self._rows.take(group), fit) for group, fit in zip(groups, fits, strict=True)]
 
+    def grounds(self) -> np.ndarray:
+        """For each of `clusters`, the ground under it, in metres above the sensor."""
+        means = np.bincount(self._labels, self._points[:, 2] - self._heights) / self._sizes.clip(1)
+        return np.asarray(means[self._sizes >= MIN_CROP_POINTS])
+
     def choose(self, boxes: Sequence[Box]) -> list[np.ndarray]:
         """For each of a detector's boxes, the indices of the whole object that it means. No point is given twice."""
         owner, best = np.full(len(self._points), -1), np.full(len(self._points), np.inf)

@@ -71,3 +71,15 @@ def test_the_seats_of_a_bus_are_not_pedestrians(completer):
     within = [item.completion for item in answer.objects if bus.contains(item.completion.box.centre[None])[0]]
     assert len(within) > 3
     assert [result.label for result in within if not result.refusal] == ["large_vehicle"]
+
+
+@pytest.mark.parametrize(("lift", "labels"), [(0.0, ["vehicle"]), (0.8, [])])
+def test_what_would_hover_above_a_sweeps_ground_is_passed_through(completer, drive, lift, labels):
+    label = min(
+        (k for k in drive[0].labels if k.label == "vehicle"), key=lambda k: abs(np.hypot(*k.box.centre[:2]) - 10)
+    )
+    car = drive[0].crops.points[drive[0].crops.fields["instance"] == int(label.id)]
+    ground = np.random.default_rng(0).uniform(-25, 25, (60_000, 3)) * (1, 1, 0)
+    ground[:, 2] = label.box.centre[2] - label.box.size[2] / 2 - lift
+    (answer,) = complete_frame(completer, [cut_sweep(Cloud(np.vstack([car, ground])))])
+    assert [item.completion.label for item in answer.completed()] == labels
