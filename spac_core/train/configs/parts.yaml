@@ -19,7 +19,7 @@ model:
     labeller_global_width: 64
 data:
   scans:
-    shards: 90
+    shards: 56
 stages:
   shares: [0.03, 0.07, 0.02, 0.88]
   share_weight: 2
