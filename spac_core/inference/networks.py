@@ -13,7 +13,7 @@ from spac_core.models.shaper import Shaper, Shapes
 # Chances of being something to complete: below the first, an early stage ends it; the second decides at the last.
 _WORTH_A_LOOK, _RECOGNISED = 0.02, 0.5
 # Generated points in one pass of the shaper: on the CPU, what keeps the layers in the cache.
-_POINTS_PER_PASS = {"cpu": 32 * 2048, "cuda": 512 * 2048}
+_POINTS_PER_CPU_PASS, _POINTS_PER_GPU_PASS = 32 * 2048, 512 * 2048
 
 
 class Objects(NamedTuple):
@@ -75,7 +75,8 @@ class Networks:
         return Objects(rows, pose, chances.argmax(dim=1), chances.sum(dim=1) * quality, evidence, *shapes)
 
     def _generate(self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
-        step = max(1, _POINTS_PER_PASS[self.device.type] // max(points, 8 * self.input_points))
+        room = _POINTS_PER_CPU_PASS if pose.is_cpu else _POINTS_PER_GPU_PASS
+        step = max(1, room // max(points, 8 * self.input_points))
         passes = [
             self.shaper.generate(views.select(some), pose[some], classes[some], quality[some], points)
             for some in (slice(start, start + step) for start in range(0, len(pose), step))

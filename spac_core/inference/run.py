@@ -1,5 +1,6 @@
 """From views on the host to findings on the host."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -85,13 +86,24 @@ class Inference:
         return findings
 
     def _run(self, batch: np.ndarray, points: int) -> graphs.Columns:
-        if not self.use_graphs or points > graphs.MAX_POINTS:
-            objects = self._networks(torch.from_numpy(batch).to(self.device), points)
-            return [None if field is None else field.cpu().numpy() for field in objects or ()]
+        if self.use_graphs and points <= graphs.MAX_POINTS and (graph := self._graph(batch, points)):
+            return graph(batch)
+        return graphs.run_plainly(self._networks, batch, points)
+
+    def _graph(self, batch: np.ndarray, points: int) -> graphs.Graph | None:
+        """A graph serves only once it has given what the plain path gives. If one does not, none is used again."""
         if points != self._graphed_points:
             self._graphs, self._graphed_points = {}, points
         size = next(size for size in graphs.BATCH_SIZES if size >= len(batch))
-        with torch.cuda.device(self.device):
-            if size not in self._graphs:
-                self._graphs[size] = graphs.Graph(self._networks, batch[0], size, points)
-            return self._graphs[size](batch)
+        if size not in self._graphs:
+            try:
+                graph = graphs.Graph(self._networks, batch[0], size, points)
+                graphs.check(graph, self._networks, batch, points)
+            except torch.cuda.OutOfMemoryError:
+                raise
+            except RuntimeError as error:
+                warnings.warn(f"running without CUDA graphs, which failed: {error}", RuntimeWarning, stacklevel=1)
+                self._graphs, self.use_graphs = {}, False
+                return None
+            self._graphs[size] = graph
+        return self._graphs[size]

@@ -223,10 +223,10 @@ def test_running_out_of_memory_splits_the_batch(completer, crop, monkeypatch):
     crops, whole = [crop + (step, 0, 0) for step in range(7)], Networks.__call__
     expected = completer.complete(crops)
 
-    def within_memory(networks, batch, points):
+    def within_memory(networks, batch, *options):
         if len(batch) > 2:
             raise torch.cuda.OutOfMemoryError
-        return whole(networks, batch, points)
+        return whole(networks, batch, *options)
 
     monkeypatch.setattr(Networks, "__call__", within_memory)
     for found, wanted in zip(Completer.load(device="cpu").complete(crops), expected, strict=True):

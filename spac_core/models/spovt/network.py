@@ -13,7 +13,7 @@ from spac_core.models.spovt.labeller import Labeller
 from spac_core.models.spovt.layers import fold
 
 # Passes of all objects that run at once: on the CPU, what stays in the cache.
-_PASSES_AT_ONCE = {"cpu": 16, "cuda": 1024}
+_CPU_PASSES, _GPU_PASSES = 16, 1024
 
 
 class PartCloud(NamedTuple):
@@ -64,7 +64,7 @@ class Spovt(nn.Module):
         config, device, objects = self.config, code.points.device, len(code.points) // self.subsets
         passes = max(1, -(-count // (config.pass_points * (1 + config.mirror))))
         seen, pieces = code.points.reshape(objects, -1, 3), []
-        for jobs in torch.arange(objects * passes, device=device).split(_PASSES_AT_ONCE[device.type]):
+        for jobs in torch.arange(objects * passes, device=device).split(_CPU_PASSES if seen.is_cpu else _GPU_PASSES):
             owners, turns = jobs // passes, jobs % passes
             some = code.select(owners * self.subsets + turns % self.subsets)
             parts, latents = self.draw(some.shares, ((turns[:, None] + 1) * self.stride).frac())

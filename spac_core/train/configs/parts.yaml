@@ -19,14 +19,14 @@ model:
     labeller_global_width: 64
 data:
   scans:
-    shards: 56
+    shards: 40
 stages:
   shares: [0.03, 0.07, 0.02, 0.88]
   share_weight: 2
   reconstructed: 0.125
   precision: 1
-steps: 4000
-batch_size: 160
+steps: 9000
+batch_size: 16
 optimiser: muon
 learning_rate: 0.003
 warmup_steps: 100
