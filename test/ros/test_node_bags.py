@@ -35,10 +35,13 @@ def test_the_live_node_gives_the_clouds_that_replay_gives(launch, completer, bag
     with BagReader(tmp_path / "completed") as bag:
         replayed = [deserialize_message(data, PointCloud2) for *_, data in bag.serialised(["/spac/completed"])]
 
-    with Peer("played") as peer:
-        live = peer.listen("completed", wait=False)
-        with launch(namespace="played", bag=bags / name, detections_timeout=10, **topics) as node:
-            peer.wait(lambda: len(live) == 3 and "the bag has ended" in node.log())
+    # The bag starts once the node is active, and discovery may take longer than loading the model does.
+    playing = launch(namespace="played", bag=bags / name, detections_timeout=10, autostart="false", **topics)
+    with playing as node, Peer("played") as peer:
+        assert peer.transition("configure")
+        live = peer.listen("completed")
+        assert peer.transition("activate")
+        peer.wait(lambda: len(live) == 3 and "the bag has ended" in node.log())
     for one, other in zip(live, replayed, strict=True):
         assert (one.header, one.fields) == (other.header, other.fields)
         assert not read_points(one)["observed"].all()
