@@ -48,6 +48,8 @@ class Frame:
     detections_frame: str = ""
     viewpoint: Viewpoint | None = None
     moment: Moment | None = None
+    tried: float | None = None
+    """When it was last looked at to see whether it is ready."""
     ready_since: float | None = None
     """When it had all that it needs: its transforms and, if it waits for them, its detections."""
     begun: bool = False

@@ -47,5 +47,5 @@ class NodeSettings(Settings):
         0.09, ge=0, le=60, description="Seconds for a frame. The nearest 32 objects are completed regardless."
     )
     max_wait: float = Field(
-        0.1, ge=0, le=60, description="Seconds in the queue after which a frame gives way to newer ones."
+        0.12, ge=0, le=60, description="Seconds in the queue after which a frame gives way to newer ones."
     )

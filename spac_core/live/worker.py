@@ -137,10 +137,12 @@ class Worker:
 
     def _prepare(self, frame: Frame, now: float, settings: NodeSettings) -> None:
         """Make the frame ready, leave it to wait, or refuse it if it has waited long enough."""
+        # Time spent behind a batch counts as waiting; time spent without a transform or detections does not.
+        since, frame.tried = frame.tried or frame.arrived, now
         try:
             self._pair(frame, settings)
             self._locate(frame, now, settings)
-            frame.ready_since = now
+            frame.ready_since = since
         except UnpairedError as error:
             if now - frame.arrived > settings.detections_timeout:
                 self._health.report("stamps do not pair up", error, refused=self._inbox.remove([frame]))
