@@ -76,7 +76,7 @@ def _fit_box(points: Tensor, size: Tensor) -> Tensor:
     x, y, z = points.clamp(-half - _BEYOND_BOX, half + _BEYOND_BOX).unbind(dim=2)
     if points.shape[1] >= _OUTLINE_POINTS:
         lowest = z.amin(dim=1, keepdim=True)
-        gap = (lowest + half[..., 2]).clamp(0, _MAX_HOVER)
+        gap = (lowest + half[..., 2]).clamp(0.0, _MAX_HOVER)
         z = z - gap * (1 - (z - lowest) / _WHEEL_HEIGHT).clamp(min=0)
     return torch.stack([x, y, z], dim=2)
 
