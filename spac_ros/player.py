@@ -4,6 +4,7 @@ Its parameters are `bag` (empty for a simulated drive) and `loop`. It takes the 
 """
 
 import re
+import signal
 import sys
 import tempfile
 import time
@@ -74,6 +75,8 @@ def main() -> None:
         except (OSError, ValueError) as error:
             as_launch_arguments = re.sub(r"--(crops|sweep) ", r"\1:=", str(error))
             sys.exit(f"cannot play the bag: {as_launch_arguments}")
+        finally:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C during the exit would only print a traceback
 
 
 def _run(node: Node, scratch: Path) -> None:

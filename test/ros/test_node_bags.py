@@ -51,7 +51,8 @@ def test_the_live_node_gives_the_clouds_that_replay_gives(launch, completer, bag
 
 def test_a_bag_with_several_cloud_topics_lists_the_arguments_to_add(launch, bags):
     with launch(namespace="undecided", bag=bags / "full drive", autostart="false") as node, Peer("undecided") as peer:
-        peer.wait(lambda: "crops:=/crops" in node.log() and "sweep:=/sweep" in node.log())
+        peer.wait(lambda: all(text in node.log() for text in ("crops:=/crops", "sweep:=/sweep", "process has died")))
+        peer.state()  # so that Ctrl-C does not reach the node while Python is still starting
     assert "Traceback" not in node.log()
 
 
