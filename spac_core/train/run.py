@@ -50,6 +50,9 @@ def run(config: TrainConfig, out: Path, data: Path | None = None) -> Path:
         warnings.filterwarnings("ignore", module="lightning")
         trainer = _trainer(config, task, out, processes)
         trainer.fit(Engine(config, task), ckpt_path=out / CHECKPOINT if resumed else None, weights_only=True)
+    if processes > 1:
+        # Lightning leaves Gloo's threads running, and one that frees a tensor while Python exits aborts the process.
+        torch.distributed.destroy_process_group()
     return out / WEIGHTS
 
 

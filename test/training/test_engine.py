@@ -17,6 +17,14 @@ from spac_core.train.config_file import load_config
 from spac_core.train.shape_task import ShapeTask
 
 ROOT = Path(__file__).parents[2]
+# A thread of Gloo's that is still there at exit aborts the process now and then, so look for the thread itself.
+TRAIN_AND_LIST_THREADS = """
+import atexit, pathlib, runpy
+
+tasks = pathlib.Path("/proc/self/task")
+atexit.register(lambda: print("threads:", *(name.read_text().strip() for name in tasks.glob("*/comm"))))
+runpy.run_module("spac_core.train", run_name="__main__")
+"""
 
 
 @pytest.fixture
@@ -70,11 +78,14 @@ def test_two_processes_give_the_gradients_and_figures_of_one(options, tmp_path):
         port = free.getsockname()[1]
     torchrun = "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"
     settings = ("batch_size=2",)
-    command = [sys.executable, *torchrun, "-m", "spac_core.train", *options(tmp_path / "two", *settings)]
+    train = "--no-python", sys.executable, "-c", TRAIN_AND_LIST_THREADS
+    command = [sys.executable, *torchrun, *train, *options(tmp_path / "two", *settings)]
     loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
     done = subprocess.run(command, cwd=ROOT, env=os.environ | loopback, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     assert "Training on 2 x cpu" in done.stderr
+    assert done.stdout.count("threads:") == 2
+    assert "pt_gloo" not in done.stdout
     succeed("train", *options(tmp_path / "one", *settings))
 
     # Adam's first moments are a running mean of the gradients.
