@@ -7,6 +7,7 @@ from torch import Tensor
 
 from spac_core.inference.prior import fuse, is_certain, known_classes, starting_pose
 from spac_core.labels import LABELS, ROAD_USERS
+from spac_core.models.linear import round_batch
 from spac_core.models.pose import PoseNet, Views
 from spac_core.models.shaper import Shaper, Shapes
 
@@ -48,13 +49,9 @@ class Networks:
 
         With `fixed`, every row goes through every network, so that the host never waits for the device.
         """
-
-        def keep(wanted: Tensor, rows: Tensor, *tensors: Tensor) -> list[Tensor]:
-            if fixed:
-                return [torch.where(wanted, rows, -1), *tensors]
-            return [tensor[wanted] for tensor in (rows, *tensors)] if not wanted.all() else [rows, *tensors]
-
+        keep = _marked if fixed else _chosen
         rows, start = torch.arange(len(batch), device=self.device), None
+        rows, batch = keep(rows >= 0, rows, batch)
         for stage in range(len(self.pose.stages) - 1):
             views, priors = self._unpack(batch)
             (early,) = self.pose(views, start, slice(stage, stage + 1))
@@ -92,3 +89,19 @@ class Networks:
 
     def _chance(self, classes: Tensor) -> Tensor:
         return classes.softmax(dim=1) @ self._wanted
+
+
+def _marked(wanted: Tensor, rows: Tensor, *tensors: Tensor) -> list[Tensor]:
+    """Everything, with -1 for the rows that are not wanted."""
+    return [torch.where(wanted, rows, -1), *tensors]
+
+
+def _chosen(wanted: Tensor, rows: Tensor, *tensors: Tensor) -> list[Tensor]:
+    """The rows that are wanted, and on the CPU as many repeats, numbered -1, as make a round batch."""
+    chosen = (wanted & (rows >= 0)).nonzero()[:, 0]
+    size = round_batch(len(chosen)) if rows.is_cpu else len(chosen)
+    if len(chosen) == size == len(rows):
+        return [rows, *tensors]
+    repeats = chosen[: size - len(chosen)]
+    filled = torch.cat([chosen, repeats])
+    return [torch.cat([rows[chosen], torch.full_like(repeats, -1)]), *(tensor[filled] for tensor in tensors)]

@@ -4,6 +4,8 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
+from spac_core.models.linear import Linear
+
 
 class ReLU(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
@@ -15,7 +17,7 @@ def mlp(*widths: int) -> nn.Sequential:
     """Linear layers through the given widths, with a ReLU between each two."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
-        layers += [nn.Linear(inputs, outputs), ReLU()]
+        layers += [Linear(inputs, outputs), ReLU()]
     return nn.Sequential(*layers[:-1])
 
 

@@ -83,8 +83,10 @@ def test_every_device_agrees_with_the_cpu_and_with_itself(device, completer, cro
     np.testing.assert_allclose(first, completer.complete([crop])[0].points, atol=2e-3)
 
 
-def test_the_batch_does_not_matter(completer, crop):
-    crops = [crop[:: 1 + index % 9] for index in range(40)] + [crop[:1], crop[:0]]
+@pytest.mark.parametrize("count", [9, 37, 40])
+def test_the_batch_does_not_matter(completer, crop, count):
+    wall = np.random.default_rng(0).uniform((10, -4, -1.7), (10.05, 4, 1.5), (500, 3))
+    crops = [wall, *(crop[:: 1 + index % 9] for index in range(count)), wall, crop[:1], crop[:0]]
     for together, alone in zip(completer.complete(crops), crops, strict=True):
         np.testing.assert_allclose(together.points, completer.complete([alone])[0].points, atol=2e-3)
 

@@ -13,6 +13,7 @@ from torch.nn.functional import normalize
 from spac_core.geometry.poses import into_pose, out_of_pose
 from spac_core.labels import LABELS
 from spac_core.models.layers import max_pool, mlp
+from spac_core.models.linear import Linear
 from spac_core.settings import Settings
 
 AXES = 6
@@ -67,8 +68,8 @@ class PoseStage(nn.Module):
     def __init__(self, width: int, head_width: int) -> None:
         super().__init__()
         self.local = mlp(8, width // 2, width)
-        self.own, self.whole = nn.Linear(width, width), mlp(width, width, width)
-        self.lift = nn.Linear(width, 2 * width)
+        self.own, self.whole = Linear(width, width), mlp(width, width, width)
+        self.lift = Linear(width, 2 * width)
         self.norm = nn.LayerNorm(4 * width)
         self.head = mlp(4 * width, head_width, head_width, len(LABELS) + 1 + _PER_AXIS * AXES)
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from spac_core.models.layers import max_pool, mlp
+from spac_core.models.linear import Linear
 from spac_core.models.spac_net.config import SpacNetConfig
 
 _VALUES_IN_CACHE = 2**22
@@ -25,7 +26,7 @@ class Fold(nn.Module):
 
     def __init__(self, width: int, dimensions: int, hidden: tuple[int, int], outputs: int) -> None:
         super().__init__()
-        self.feature, self.place = nn.Linear(width, hidden[0]), nn.Linear(dimensions, hidden[0], bias=False)
+        self.feature, self.place = Linear(width, hidden[0]), Linear(dimensions, hidden[0], bias=False)
         self.rest = mlp(*hidden, outputs)
 
     def forward(self, features: Tensor, places: Tensor) -> Tensor:
@@ -38,7 +39,7 @@ class Folding(nn.Module):
         super().__init__()
         width = config.width
         self.lift = mlp(width, config.global_width, config.global_width)
-        self.whole, self.own = nn.Linear(config.global_width, width), nn.Linear(width + 3, width, bias=False)
+        self.whole, self.own = Linear(config.global_width, width), Linear(width + 3, width, bias=False)
         twice = config.fold_steps == 2
         self.first = Fold(width, 2, config.fold_widths, 3 if twice else 4)
         self.second = Fold(width, 3, config.fold_widths, 4) if twice else None

@@ -4,6 +4,7 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from spac_core.models.layers import mlp
+from spac_core.models.linear import Linear
 from spac_core.models.spac_net.config import SpacNetConfig
 
 
@@ -11,8 +12,8 @@ class Attention(nn.Module):
     def __init__(self, width: int, source_width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.query, self.key_value = nn.Linear(width, width), nn.Linear(source_width, 2 * width)
-        self.out = nn.Linear(width, width)
+        self.query, self.key_value = Linear(width, width), Linear(source_width, 2 * width)
+        self.out = Linear(width, width)
 
     def forward(self, features: Tensor, source: Tensor) -> Tensor:
         """(B, N, C) attend to (B, M, C') -> (B, N, C)."""
@@ -25,7 +26,7 @@ class StructureSupplement(nn.Module):
     def __init__(self, config: SpacNetConfig) -> None:
         super().__init__()
         width = config.width
-        self.embed = nn.Linear(3, width)
+        self.embed = Linear(3, width)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3))
         self.own = Attention(width, width, config.heads)
         self.cross = Attention(width, config.encoder_widths[-1], config.heads)

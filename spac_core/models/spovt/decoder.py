@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from spac_core.geometry.neighbours import nearest_point
 from spac_core.geometry.sampling import take
 from spac_core.models.layers import mlp
+from spac_core.models.linear import Linear
 from spac_core.models.spovt.config import SpovtConfig
 from spac_core.models.spovt.encoder import Code
 from spac_core.models.spovt.layers import POSITION_WIDTH, Layer, fold, layers, position_features
@@ -19,7 +20,7 @@ class Head(nn.Module):
     def __init__(self, config: SpovtConfig, outputs: int) -> None:
         super().__init__()
         self.layer, self.norm = Layer(config), nn.LayerNorm(config.width)
-        self.out = nn.Linear(config.width, outputs)
+        self.out = Linear(config.width, outputs)
 
     def forward(self, tokens: Tensor, code: Code) -> Tensor:
         tokens = self.norm(self.layer(tokens, code.features))
@@ -45,7 +46,7 @@ class Refiner(nn.Module):
         super().__init__()
         self.anchors, self.mirror = config.anchor_points, config.mirror
         self.embed = mlp(POSITION_WIDTH + 4, config.width, config.width)
-        self.prototype = nn.Linear(config.width, config.width)
+        self.prototype = Linear(config.width, config.width)
         self.layers, self.head = layers(config, config.refiner_layers), Head(config, 4)
 
     def forward(self, code: Code, coarse: Tensor, parts: Tensor, seen: Tensor) -> tuple[Tensor, Tensor]:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from spac_core.models.layers import max_pool, mlp
+from spac_core.models.linear import Linear
 from spac_core.models.spovt.config import SpovtConfig
 from spac_core.models.spovt.layers import POSITION_WIDTH, Layer, layers, one_hot, position_features
 
@@ -66,7 +67,7 @@ class Posterior(nn.Module):
 
     def __init__(self, config: SpovtConfig, parts: int) -> None:
         super().__init__()
-        self.parts, self.heads = parts, nn.Linear(config.width, 2 * parts * config.latent_width)
+        self.parts, self.heads = parts, Linear(config.width, 2 * parts * config.latent_width)
 
     def forward(self, code: Code) -> tuple[Tensor, Tensor]:
         """The (B, N, L) mean and log spread of each input point's latent."""

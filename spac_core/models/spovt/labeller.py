@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from spac_core.geometry.neighbours import nearest_neighbours
 from spac_core.geometry.sampling import take
 from spac_core.models.layers import max_pool, mlp
+from spac_core.models.linear import Linear
 from spac_core.models.spovt.config import SpovtConfig
 from spac_core.models.spovt.layers import POSITION_WIDTH, position_features
 
@@ -15,7 +16,7 @@ from spac_core.models.spovt.layers import POSITION_WIDTH, position_features
 class EdgeConvolution(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.centre, self.edge = nn.Linear(inputs, outputs), nn.Linear(inputs, outputs, bias=False)
+        self.centre, self.edge = Linear(inputs, outputs), Linear(inputs, outputs, bias=False)
         self.norm = nn.LayerNorm(outputs)
 
     def forward(self, features: Tensor, neighbours: Tensor) -> Tensor:
@@ -29,8 +30,8 @@ class Labeller(nn.Module):
         super().__init__()
         self.neighbours, widths, whole = config.neighbours, config.labeller_widths, config.labeller_global_width
         self.convolutions = nn.ModuleList(EdgeConvolution(*pair) for pair in pairwise((POSITION_WIDTH, *widths)))
-        self.lift, hidden = nn.Linear(sum(widths), whole), 2 * widths[-1]
-        self.own, self.whole = nn.Linear(sum(widths), hidden), mlp(whole + context_width, hidden, hidden)
+        self.lift, hidden = Linear(sum(widths), whole), 2 * widths[-1]
+        self.own, self.whole = Linear(sum(widths), hidden), mlp(whole + context_width, hidden, hidden)
         self.head = mlp(hidden, widths[-1], parts)
 
     def forward(self, points: Tensor, context: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from spac_core.models.layers import mlp
+from spac_core.models.linear import Linear
 from spac_core.models.spovt.config import SpovtConfig
 
 _OCTAVES = 3
@@ -38,8 +39,8 @@ class Layer(nn.Module):
         super().__init__()
         width, self.heads = config.width, config.heads
         self.attention_norm, self.mlp_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.query, self.key_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
-        self.merge = nn.Linear(width, width)
+        self.query, self.key_value = Linear(width, width), Linear(width, 2 * width)
+        self.merge = Linear(width, width)
         self.mlp = mlp(width, config.mlp_ratio * width, width)
 
     def forward(self, tokens: Tensor, others: Tensor | None = None, allowed: Tensor | None = None) -> Tensor:
