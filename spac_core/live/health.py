@@ -10,7 +10,10 @@ import numpy as np
 WINDOW = 5.0
 """Seconds that a problem stays current, that pass between two warnings of one kind, and that rates are taken over."""
 
-_COUNTS = ("received", "answered", "dropped", "refused", "objects_completed", "objects_passed_through")
+_COUNTS = (
+    *("received", "answered", "dropped", "refused"),
+    *("objects_completed", "objects_passed_through", "objects_out_of_time"),
+)
 _MAX_REASON = 500  # a reason may quote a message's frame id or field names, which can be of any length
 
 

@@ -43,15 +43,15 @@ class Frame:
     header: Any
     is_sweep: bool
     arrived: float
+    waiting_since: float
+    """Time spent behind a batch counts as waiting; time spent without a transform or detections does not."""
     messages: list[Message] = field(default_factory=list)
     detections: list[Detection | None] | None = None
     detections_frame: str = ""
     viewpoint: Viewpoint | None = None
     moment: Moment | None = None
-    tried: float | None = None
-    """When it was last looked at to see whether it is ready."""
-    ready_since: float | None = None
-    """When it had all that it needs: its transforms and, if it waits for them, its detections."""
+    ready: bool = False
+    """It has all that it needs: its transforms and, if it waits for them, its detections."""
     begun: bool = False
     """Some of its messages have been answered, so the rest must be too."""
 
@@ -73,7 +73,7 @@ class Inbox:
         recent = (frame for frame in reversed(self._frames) if frame.arrived > since and not frame.is_sweep)
         frame = next((frame for frame in recent if frame.header == message.header), None)
         if is_sweep or frame is None:
-            frame = Frame(message.header, is_sweep, message.arrived)
+            frame = Frame(message.header, is_sweep, message.arrived, message.arrived)
             self._frames.append(frame)
         frame.messages.append(message)
 
@@ -90,7 +90,7 @@ class Inbox:
         """Remove the frames that have waited too long and would hold up a full batch of newer ones."""
         stale, newer_load = [], 0.0
         for frame in reversed(self._ready()):
-            if newer_load >= 1 and not frame.begun and now - (frame.ready_since or now) > settings.max_wait:
+            if newer_load >= 1 and not frame.begun and now - frame.waiting_since > settings.max_wait:
                 stale.append(frame)
             newer_load += frame.load
         return self.remove(stale)
@@ -113,7 +113,7 @@ class Inbox:
         return self._last_batch != 1 or len(ready) > 1 or len(ready[0].messages) > 1
 
     def _ready(self) -> list[Frame]:
-        return [frame for frame in self.waiting() if frame.ready_since is not None]
+        return [frame for frame in self.waiting() if frame.ready]
 
 
 def _in_burst(ready: list[Frame], now: float, settings: NodeSettings) -> bool:

@@ -126,7 +126,7 @@ class Worker:
             while self._running:
                 now, settings = time.monotonic(), self.settings
                 for frame in self._inbox.waiting():
-                    if frame.ready_since is None:
+                    if not frame.ready:
                         self._prepare(frame, now, settings)
                 if stale := self._inbox.drop_stale(now, settings):
                     self._health.report("overload", "stale frames were dropped for newer ones", dropped=stale)
@@ -137,12 +137,10 @@ class Worker:
 
     def _prepare(self, frame: Frame, now: float, settings: NodeSettings) -> None:
         """Make the frame ready, leave it to wait, or refuse it if it has waited long enough."""
-        # Time spent behind a batch counts as waiting; time spent without a transform or detections does not.
-        since, frame.tried = frame.tried or frame.arrived, now
         try:
             self._pair(frame, settings)
             self._locate(frame, now, settings)
-            frame.ready_since = since
+            frame.ready = True
         except UnpairedError as error:
             if now - frame.arrived > settings.detections_timeout:
                 self._health.report("stamps do not pair up", error, refused=self._inbox.remove([frame]))
@@ -151,6 +149,8 @@ class Worker:
                 self._health.report("missing transform", error, refused=self._inbox.remove([frame]))
         except Exception as error:  # noqa: BLE001  (no input may end this thread)
             self._health.report("completion failed", repr(error), refused=self._inbox.remove([frame]))
+        if not frame.ready:
+            frame.waiting_since = now
 
     def _pair(self, frame: Frame, settings: NodeSettings) -> None:
         if self.needs_detections and frame.is_sweep and frame.detections is None:
@@ -181,10 +181,10 @@ class Worker:
 
     def _complete(self, batch: list[tuple[Frame, Message]]) -> list[Answer]:
         """Only a sweep can fail to be cut, and a sweep is a batch of its own."""
-        started, settings = time.monotonic(), self.settings
-        scans = [_cut(frame, message) for frame, message in batch]
-        seconds = settings.time_budget - (time.monotonic() - started)
-        return self._pipeline.complete(scans, settings.points, seconds)
+        settings, scans = self.settings, [_cut(frame, message) for frame, message in batch]
+        # Time in the queue comes out of the budget, so that one slow frame does not delay all those after it.
+        deadline = min(frame.waiting_since for frame, _ in batch) + settings.time_budget
+        return self._pipeline.complete(scans, settings.points, deadline - time.monotonic())
 
     def _account(self, answer: Answer, latency: float) -> None:
         refusals = answer.refusals()
@@ -194,7 +194,8 @@ class Worker:
         if faults := answer.faults():
             self._health.report("implausible crop", faults[0])
         if late := refusals[Refusal.OVERLOAD]:
-            self._health.report("too many objects", f"the farthest {late} did not fit in time_budget")
+            reason = f"the farthest {late} did not fit in time_budget"
+            self._health.report("too many objects", reason, objects_out_of_time=late)
 
 
 def _load(settings: NodeSettings) -> Pipeline:

@@ -14,8 +14,8 @@ def add(inbox, stamp, arrived, objects=1, ready=True):
     crops = None if objects is None else [Crop(index, np.arange(0)) for index in range(objects)]
     inbox.add(Message(stamp, Cloud(np.zeros((1, 3))), crops, arrived))
     for frame in inbox.waiting():
-        if ready and frame.header == stamp and frame.ready_since is None:
-            frame.ready_since = arrived
+        if ready and frame.header == stamp:
+            frame.ready = True
 
 
 def take(inbox, now):
