@@ -8,17 +8,16 @@ import lzf
 import numpy as np
 
 from spac_core.io.cloud import Cloud
-from spac_core.io.formats.table import Layout, name_columns, pack, unpack_ascii, unpack_binary
+from spac_core.io.formats.table import Layout, name_columns, pack, split_header, unpack_ascii, unpack_binary
 
-_MAX_HEADER_LINES = 1000
 _MAX_LZF_RATIO = 90
 """Three bytes of LZF stand for at most 264."""
 
 
 def read_pcd(path: Path) -> Cloud:
-    with path.open("rb") as file:
-        header = _read_header(file)
-        body = file.read()
+    if not (parts := split_header(path.read_bytes(), rb"DATA[ \t][^\r\n]*")):
+        raise ValueError("no PCD header ending in a DATA line was found: the file is truncated or is not a PCD")
+    header, body = {key.upper(): values for key, *values in map(str.split, parts[0])}, parts[1]
     layout, rows, viewpoint = _interpret(header)
     encoding = " ".join(header["DATA"]).lower()
     if encoding == "ascii":
@@ -53,16 +52,6 @@ def write_pcd(cloud: Cloud, file: BinaryIO) -> None:
     }
     file.write("".join(f"{key} {' '.join(map(str, values))}\n" for key, values in header.items()).encode())
     file.write(records.tobytes())
-
-
-def _read_header(file: BinaryIO) -> dict[str, list[str]]:
-    header = {}
-    for _ in range(_MAX_HEADER_LINES):
-        key, *values = file.readline(2**16).decode("utf-8-sig", errors="replace").split() or [""]
-        header[key.upper()] = values
-        if "DATA" in header:
-            return header
-    raise ValueError("no PCD header ending in a DATA line was found: the file is truncated or is not a PCD")
 
 
 def _interpret(header: dict[str, list[str]]) -> tuple[Layout, int, np.ndarray]:

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from spac_core.io.cloud import Cloud
-from spac_core.io.formats.table import Layout, flattened, pack, unpack_ascii, unpack_binary
+from spac_core.io.formats.table import Layout, flattened, pack, split_header, unpack_ascii, unpack_binary
 
 _NAMES = {
     "i1": "char",
@@ -24,17 +24,14 @@ _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": 
 
 
 def read_ply(path: Path) -> Cloud:
-    data = path.read_bytes()
-    header = re.match(
-        rb"(?:\xef\xbb\xbf)?\s*ply\s(.{0,1000000}?)^end_header[ \t]*\r?\n", data, re.DOTALL | re.MULTILINE
-    )
-    if not header:
+    parts = split_header(path.read_bytes(), rb"end_header[ \t]*")
+    if not parts or parts[0][0].lower() != "ply":
         raise ValueError("no header from ply to end_header was found: the file is truncated or is not a PLY")
+    header, body = parts
     try:
-        encoding, layout, rows = _interpret(header[1].decode(errors="replace"))
+        encoding, layout, rows = _interpret("\n".join(header))
     except (KeyError, IndexError) as error:
         raise ValueError(f"the PLY header is malformed, or a vertex has a list or unknown type ({error})") from error
-    body = data[header.end() :]
     if encoding != "ascii":
         return Cloud.from_columns(unpack_binary(body, layout, rows))
     lines = [line for line in body.decode(errors="replace").splitlines() if line.strip()]

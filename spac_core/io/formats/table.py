@@ -12,6 +12,17 @@ from spac_core.io.cloud import AXES
 Layout = Sequence[tuple[str, np.dtype, int]]
 """Each field's name, type and count."""
 
+_MAX_HEADER_BYTES = 2**20
+
+
+def split_header(data: bytes, last_line: bytes) -> tuple[list[str], bytes] | None:
+    """The lines that are not blank, up to the first that the pattern `last_line` matches, and the bytes after it."""
+    pattern = re.compile(rb"[\r\n][ \t]*" + last_line + rb"(?:\r?\n|\r|\Z)", re.IGNORECASE)
+    if not (end := pattern.search(data, 0, _MAX_HEADER_BYTES)):
+        return None
+    lines = map(str.strip, re.split(r"[\r\n]", data[: end.end()].decode("utf-8-sig", errors="replace")))
+    return list(filter(None, lines)), data[end.end() :]
+
 
 def unpack_binary(data: bytes | memoryview, layout: Layout, rows: int) -> dict[str, np.ndarray]:
     step = sum(kind.itemsize * count for _, kind, count in layout)
