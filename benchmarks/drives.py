@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
-from inputs import data_folder
+from inputs import crop_columns
 
 from spac_core import Box
 from spac_core.geometry.overlap import box_iou, tight_box
@@ -38,9 +38,8 @@ class Frame(NamedTuple):
 
 def real_crops(name):
     """A set under crops/."""
-    with np.load(data_folder() / f"crops/{name}.npz") as archive:
-        data = dict(archive)
-    crops, surfaces = (np.split(data[k].astype(np.float32), data[f"{k}_offsets"][1:-1]) for k in ("points", "surface"))
+    data = crop_columns(name)
+    crops, surfaces = data["points"], data["surface"]
     return [
         Seen(int(key), "clutter", crop, None)
         if label == "clutter"

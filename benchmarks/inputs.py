@@ -1,6 +1,7 @@
 """Real crops and sweeps from KITTI's raw drive 0005, under $SPAC_DATA."""
 
 import os
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -15,20 +16,21 @@ def data_folder():
     return Path(os.environ["SPAC_DATA"])
 
 
-def _crop_set():
-    with np.load(data_folder() / "crops/kitti.npz") as archive:
-        crops = np.split(archive["points"].astype(np.float32), archive["points_offsets"][1:-1])
-        return crops, archive["label"], archive["object"], archive["frame"]
+def crop_columns(name):
+    """The arrays of a set under crops/, with `points` and `surface` as lists of clouds."""
+    with np.load(data_folder() / f"crops/{name}.npz") as archive:
+        data = dict(archive)
+    return data | {k: np.split(data[k].astype(np.float32), data[f"{k}_offsets"][1:-1]) for k in ("points", "surface")}
 
 
 def shuffled_crops(label):
-    crops, labels, _, _ = _crop_set()
+    crops, labels = itemgetter("points", "label")(crop_columns("kitti"))
     return [crops[index] for index in np.random.default_rng(0).permutation(np.flatnonzero(labels == label))]
 
 
 def tracked_crops(objects, frames=20):
     """Successive frames of that many vehicles: the drive's tracks, repeated at other bearings."""
-    crops, labels, names, moments = _crop_set()
+    crops, labels, names, moments = itemgetter("points", "label", "object", "frame")(crop_columns("kitti"))
     tracks = [np.flatnonzero((names == name) & (labels == "vehicle")) for name in np.unique(names)]
     tracks = [rows[np.argsort(moments[rows])] for rows in tracks if len(rows) >= frames]
     # The best seen stretch of each, since a crop that is passed through would flatter the time.

@@ -13,6 +13,7 @@ from spac_core.completion import Completion, Refusal
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.kernels import cpu
 from spac_core.inference import Finding, Inference, Prior, load_inference
+from spac_core.inference.sample import sample_crop
 from spac_core.limits import DEFAULT_POINTS
 from spac_core.request import Candidate, Request, Sweeps
 from spac_core.scene.clearing import clear, refit
@@ -48,8 +49,7 @@ class Completer:
     def warm_up(self, points: int = DEFAULT_POINTS) -> None:
         """Compile and load every kernel now, so that the first real call for `points` is as quick as the rest."""
         self._inference.warm_up(points)
-        box = Box(np.array([10.0, 0, 0]), np.array([4.4, 1.8, 1.5]))
-        crop = box.from_local(np.random.default_rng(0).uniform(-0.5, 0.5, (300, 3)) * box.size)
+        crop, box = sample_crop()
         crops, sweeps = [crop, crop.astype(np.float32)], [None, FreeSpace(crop)]
         priors = [Prior(box, certain=True)] * 2  # so that it is completed, whatever it looks like
         boxes = None if self._inference.shaper.completes else [box, box]

@@ -13,6 +13,7 @@ from spac_core.geometry.view import View
 from spac_core.inference import graphs
 from spac_core.inference.networks import Networks
 from spac_core.inference.prior import Prior, prior_row
+from spac_core.inference.sample import sample_crop
 from spac_core.labels import LABELS
 from spac_core.limits import DEFAULT_POINTS
 from spac_core.models.pose import PoseNet
@@ -49,8 +50,7 @@ class Inference:
 
     def warm_up(self, points: int = DEFAULT_POINTS) -> None:
         """Capture now the graphs that the first calls would otherwise wait for."""
-        crop = np.random.default_rng(0).uniform((8, -1, -1), (12, 1, 0.5), (300, 3))
-        view = View.of(crop, np.zeros(3), np.eye(3), self.input_points)
+        view = View.of(sample_crop()[0], np.zeros(3), np.eye(3), self.input_points)
         for size in graphs.BATCH_SIZES if self.use_graphs else ():
             self([view] * size, [None] * size, points)
 

@@ -9,14 +9,14 @@ from torch.nn.functional import normalize
 from spac_core.geometry.poses import into_pose, out_of_pose
 from spac_core.labels import ROAD_USERS
 from spac_core.models.pose import PoseConfig, PoseNet, Views
-from spac_core.models.shaper import Shapes
+from spac_core.models.shaper import Shapes, kept_in_box
 from spac_core.models.spac_net import Prediction, SpacNet, SpacNetConfig
 from spac_core.settings import Settings
 
 ON_SURFACE = 0.1
 """A generated point's confidence is the chance that it lies within this many metres of the true surface."""
-# Metres: the slack around a box, the widest gap under a shape that is closed, and how far up the shape is stretched.
-_BEYOND_BOX, _MAX_HOVER, _WHEEL_HEIGHT = 0.02, 0.15, 0.3
+# Metres: the widest gap under a shape that is closed, and how far up the shape is stretched.
+_MAX_HOVER, _WHEEL_HEIGHT = 0.15, 0.3
 # The lowest of fewer points says little about where the shape ends.
 _OUTLINE_POINTS = 256
 
@@ -40,7 +40,8 @@ class LidarModel(nn.Module):
 
     def generate(self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
         prediction, interface = self.predict(views, pose, classes, quality, points)
-        generated = out_of_pose(_fit_box(into_pose(prediction.generated, pose), pose[:, 3:6]), pose)
+        local = kept_in_box(into_pose(prediction.generated, pose), pose[:, 3:6])
+        generated = out_of_pose(_stood_on_floor(local, pose[:, 5]), pose)
         return Shapes(generated, prediction.certainty.sigmoid(), interface)
 
     def predict(
@@ -66,19 +67,17 @@ class LidarModel(nn.Module):
         return Prediction(out_of_pose(coarse * half, pose), out_of_pose(generated * half, pose), certainty), interface
 
 
-def _fit_box(points: Tensor, size: Tensor) -> Tensor:
-    """(B, M, 3) points of road users, in the frames of boxes of (B, 3) sizes, kept in them and stood on their floors.
+def _stood_on_floor(points: Tensor, height: Tensor) -> Tensor:
+    """(B, M, 3) points in the frames of boxes of (B,) heights, with their lowest stretched down to the floor.
 
-    A stray point would swell the object for whoever fits a box to it. And Chamfer's loss rounds off the small patches
-    where tyres and feet meet the ground, so that a shape hovers.
+    Chamfer's loss rounds off the small patches where tyres and feet meet the ground, so that a shape hovers.
     """
-    half = size[:, None] / 2
-    x, y, z = points.clamp(-half - _BEYOND_BOX, half + _BEYOND_BOX).unbind(dim=2)
-    if points.shape[1] >= _OUTLINE_POINTS:
-        lowest = z.amin(dim=1, keepdim=True)
-        gap = (lowest + half[..., 2]).clamp(0.0, _MAX_HOVER)
-        z = z - gap * (1 - (z - lowest) / _WHEEL_HEIGHT).clamp(min=0)
-    return torch.stack([x, y, z], dim=2)
+    if points.shape[1] < _OUTLINE_POINTS:
+        return points
+    x, y, z = points.unbind(dim=2)
+    lowest = z.amin(dim=1, keepdim=True)
+    gap = (lowest + height[:, None] / 2).clamp(0.0, _MAX_HOVER)
+    return torch.stack([x, y, z - gap * (1 - (z - lowest) / _WHEEL_HEIGHT).clamp(min=0)], dim=2)
 
 
 def _with_mirror_image(points: Tensor) -> Tensor:

@@ -11,12 +11,10 @@ from spac_core.geometry.poses import into_pose, out_of_pose
 from spac_core.labels import VEHICLES
 from spac_core.models.pose import Views
 from spac_core.models.shape import ShapeFrame
-from spac_core.models.shaper import Shapes
+from spac_core.models.shaper import Shapes, kept_in_box
 from spac_core.models.spovt import Code, Spovt, SpovtConfig
 from spac_core.parts import PARTS
 from spac_core.settings import Settings
-
-_BEYOND_BOX = 0.02
 
 
 class PartsModelConfig(Settings):
@@ -73,6 +71,5 @@ class PartsModel(nn.Module):
 
     def in_box(self, points: Tensor, size: Tensor) -> Tensor:
         """The network's (B, M, 3) points in metres, in the frames of boxes of (B, 3) sizes."""
-        # In a LiDAR crop, a point that strays from its box would swell the object for whoever fits a box to it.
-        metres, reach = points * self.unit(size), size[:, None] / 2 + _BEYOND_BOX
-        return metres if self.config.frame else metres.clamp(-reach, reach)
+        metres = points * self.unit(size)
+        return metres if self.config.frame else kept_in_box(metres, size)

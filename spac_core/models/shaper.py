@@ -6,6 +6,9 @@ from torch import Tensor
 
 from spac_core.models.pose import Views
 
+_BEYOND_BOX = 0.02
+"""Metres."""
+
 
 class Shapes(NamedTuple):
     points: Tensor
@@ -28,3 +31,12 @@ class Shaper(Protocol):
 
         On a GPU this is captured in a CUDA graph, so it must not read or make tensors on the host.
         """
+
+
+def kept_in_box(points: Tensor, size: Tensor) -> Tensor:
+    """(B, M, 3) points in the frames of boxes of (B, 3) sizes, clamped to them.
+
+    A stray point would swell the object for whoever fits a box to it.
+    """
+    reach = size[:, None] / 2 + _BEYOND_BOX
+    return points.clamp(-reach, reach)

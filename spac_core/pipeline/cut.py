@@ -96,8 +96,7 @@ def cut_sweep(
     origin, up = np.asarray(origin, float), np.asarray(up, float)
     sweep = Sweep(cloud.points, origin, up)
     if detections is None:
-        clusters = enumerate(zip(sweep.clusters(), sweep.grounds().tolist(), strict=True))
-        crops = [Crop(index, rows, background=not fits, ground=ground) for index, ((rows, fits), ground) in clusters]
+        crops = [Crop(i, c.rows, background=not c.fits, ground=c.ground) for i, c in enumerate(sweep.clusters())]
     else:
         _check_count(len(detections), "detections")
         valid = {index: detection for index, detection in enumerate(detections) if detection}

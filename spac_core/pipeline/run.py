@@ -13,7 +13,7 @@ import numpy as np
 
 from spac_core.completer import Completer
 from spac_core.completion import Completion, Refusal
-from spac_core.geometry.boxes import Box
+from spac_core.inference.sample import sample_crop
 from spac_core.limits import DEFAULT_POINTS
 from spac_core.pipeline.answer import Answer, SceneObject
 from spac_core.pipeline.cut import Crop, Moment, Scan
@@ -53,8 +53,7 @@ class Pipeline:
     def warm_up(self, points: int = DEFAULT_POINTS) -> None:
         """Raises ValueError if the model cannot complete a crop that comes without a box."""
         self.completer.warm_up(points)
-        box, tracker = Box(np.array([10.0, 0, 0]), np.array([4.4, 1.8, 1.5])), Tracker(self.completer)
-        crop = box.from_local(np.random.default_rng(0).uniform(-0.5, 0.5, (300, 3)) * box.size)
+        (crop, box), tracker = sample_crop(), Tracker(self.completer)
         self.completer.complete([crop] * BATCH, boxes=[box] * BATCH, points=min(points, DEFAULT_POINTS))
         for stamp in (0.0, 0.1):
             tracker.update([crop], stamp, points=points)
@@ -81,7 +80,8 @@ class Pipeline:
             if size >= BATCH:
                 self._seconds_per_crop[kind] = (time.perf_counter() - start) / size
         for scan in scans:
-            done |= phantoms(scan, {crop: done[crop] for crop in scan.crops if crop in done and jobs[crop].is_cluster})
+            if clusters := {crop: done[crop] for crop in scan.crops if crop in done and jobs[crop].is_cluster}:
+                done |= phantoms(scan, clusters)
         has_parts = bool(self.completer.part_names)
         return [
             Answer(scan, [SceneObject(c, done.get(c) or _passed_over(jobs[c])) for c in scan.crops], has_parts)

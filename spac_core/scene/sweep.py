@@ -1,6 +1,7 @@
 """A whole scan, cut into objects by clustering or by a detector's boxes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -31,6 +32,15 @@ BOX_SHIFT = 0.5
 BOX_TURN = np.radians(15)
 
 
+class Cluster(NamedTuple):
+    rows: np.ndarray
+    """(N,) indices into the sweep's points."""
+    fits: bool
+    """It has the size of a road user."""
+    ground: float
+    """Under it, in metres above the sensor."""
+
+
 class Sweep:
     """The clusters of the finite (N, 3) `points`, seen from `origin`. Results are indices into those points."""
 
@@ -48,19 +58,15 @@ class Sweep:
         self._labels = cluster(self._points)
         self._sizes = np.bincount(self._labels)
 
-    def clusters(self) -> list[tuple[np.ndarray, bool]]:
-        """Each cluster's indices, and whether it has the size of a road user."""
+    def clusters(self) -> list[Cluster]:
+        """Those with enough points to be looked at."""
         large = self._sizes >= MIN_CROP_POINTS
         # Small whole numbers sort in linear time. All the clusters that are too small become number 0.
         numbers = (np.cumsum(large) * large).astype(np.min_scalar_type(large.sum()))
         groups = group_rows(numbers.take(self._labels))[int(not large.all()) :]
-        fits = self._could_be_road_users()[large].tolist()
-        return [(self._rows.take(group), fit) for group, fit in zip(groups, fits, strict=True)]
-
-    def grounds(self) -> np.ndarray:
-        """For each of `clusters`, the ground under it, in metres above the sensor."""
-        means = np.bincount(self._labels, self._points[:, 2] - self._heights) / self._sizes.clip(1)
-        return np.asarray(means[self._sizes >= MIN_CROP_POINTS])
+        grounds = np.bincount(self._labels, self._points[:, 2] - self._heights)[large] / self._sizes[large]
+        fits = self._could_be_road_users()[large]
+        return list(map(Cluster, map(self._rows.take, groups), fits.tolist(), grounds.tolist()))
 
     def choose(self, boxes: Sequence[Box]) -> list[np.ndarray]:
         """For each of a detector's boxes, the indices of the whole object that it means. No point is given twice."""

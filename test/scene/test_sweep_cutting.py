@@ -37,7 +37,7 @@ def share_whole_and_clean(frame, chosen_for):
 
 
 def best_cluster(sweep):
-    clusters = [rows for rows, could_be in sweep.clusters() if could_be]
+    clusters = [cluster.rows for cluster in sweep.clusters() if cluster.fits]
     return lambda _, rows: max(clusters, key=lambda found: np.isin(found, rows).sum())
 
 
@@ -110,7 +110,7 @@ def test_a_post_is_passed_over_but_a_child_of_its_height_is_not():
     post = rng.uniform((-0.25, -0.05, -1.7), (0.25, 0.05, -0.6), (60, 3)) + (8, 0, 0)
     child = rng.uniform((-0.1, -0.15, -1.7), (0.1, 0.15, -0.6), (60, 3)) + (-8, 0, 0)
     points = Rotation.from_euler("z", 0.8).apply(np.concatenate([ground, post, child]))
-    assert {bool(points[rows[0], 0] < 0): fits for rows, fits in Sweep(points, ORIGIN, UP).clusters()} == {
+    assert {bool(points[rows[0], 0] < 0): fits for rows, fits, _ in Sweep(points, ORIGIN, UP).clusters()} == {
         False: False,
         True: True,
     }
