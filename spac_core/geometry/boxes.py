@@ -43,7 +43,16 @@ class Box:
     @property
     def orientation(self) -> np.ndarray:
         """(4,) the rotation as a quaternion x, y, z, w, as in ROS."""
-        return Rotation.from_matrix(self.rotation).as_quat()
+        # SciPy takes 0.3 ms, most of the time to publish a box. Each row is the quaternion times one of its own parts.
+        (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = self.rotation.tolist()
+        rows = (
+            (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+            (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+            (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+            (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+        )
+        longest = rows[max(range(4), key=lambda part: rows[part][part])]
+        return np.array(longest) / math.hypot(*longest)
 
     @property
     def yaw(self) -> float:

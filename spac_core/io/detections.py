@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from spac_core.geometry.boxes import Box
 from spac_core.io.pointcloud2 import Make
@@ -43,18 +42,16 @@ def decode_detections(message: Any) -> list[Detection | None]:
 
 
 def encode_detections(detections: Sequence[Detection], header: Any, make: Make) -> Any:
-    # All the quaternions at once: one by one they are most of the time for a bare sweep's objects.
-    turns = Rotation.from_matrix([item.box.rotation for item in detections]).as_quat() if detections else []
-    encoded = [_encode(item, turn, header, make) for item, turn in zip(detections, turns, strict=True)]
+    encoded = [_encode(item, header, make) for item in detections]
     return make("vision_msgs/msg/Detection3DArray", header=header, detections=encoded)
 
 
-def encode_pose(box: Box, make: Make, xyzw: np.ndarray | None = None) -> Any:
-    """The box's centre and orientation as a geometry_msgs/Pose. `xyzw` is that orientation, if already known."""
+def encode_pose(box: Box, make: Make) -> Any:
+    """The box's centre and orientation as a geometry_msgs/Pose."""
     return make(
         "geometry_msgs/msg/Pose",
         position=encode_vector("Point", box.centre, make),
-        orientation=encode_vector("Quaternion", box.orientation if xyzw is None else xyzw, make),
+        orientation=encode_vector("Quaternion", box.orientation, make),
     )
 
 
@@ -84,8 +81,8 @@ def _decode(detection: Any) -> Detection | None:
     return Detection(box, best.class_id if hasattr(best, "class_id") else str(best.id), best.score, identity)
 
 
-def _encode(detection: Detection, xyzw: np.ndarray, header: Any, make: Make) -> Any:
-    pose = encode_pose(detection.box, make, xyzw)
+def _encode(detection: Detection, header: Any, make: Make) -> Any:
+    pose = encode_pose(detection.box, make)
     result = make(
         "vision_msgs/msg/ObjectHypothesisWithPose",
         hypothesis=make("vision_msgs/msg/ObjectHypothesis", class_id=detection.label, score=float(detection.score)),

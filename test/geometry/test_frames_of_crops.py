@@ -59,3 +59,11 @@ def test_spread_indices_reach_every_row_and_column(total):
     assert 0 <= indices.min() <= total / 4096
     assert total - 2 * total / 4096 <= indices.max() < total
     assert len(set(indices % 64)) == 64
+
+
+def test_orientation_is_scipys_quaternion():
+    turns = Rotation.concatenate([Rotation.random(200, 0), Rotation.create_group("O")])  # with every half turn
+    for turn in turns:
+        orientation = Box(np.zeros(3), np.ones(3), turn.as_matrix()).orientation
+        assert np.linalg.norm(orientation) == pytest.approx(1)
+        assert abs(orientation @ turn.as_quat()) == pytest.approx(1, abs=1e-12)
