@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from spac_core.geometry.rigid import into_frame, out_of_frame
+
 _CORNER_SIGNS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
 
@@ -65,15 +67,16 @@ class Box:
 
     def to_local(self, points: np.ndarray) -> np.ndarray:
         """(N, 3) points in the box's own frame."""
-        return (points - self.centre) @ self.rotation
+        return into_frame(points, self.rotation, self.centre)
 
     def from_local(self, points: np.ndarray) -> np.ndarray:
         """The inverse of `to_local`."""
-        return points @ self.rotation.T + self.centre
+        return out_of_frame(points, self.rotation, self.centre)
 
     def contains(self, points: np.ndarray, margin: float = 0.0) -> np.ndarray:
         """(N,) whether each point is inside the box grown by `margin` metres on every side."""
-        return np.asarray((np.abs(self.to_local(points)) <= self.size / 2 + margin).all(axis=1))
+        x, y, z = (np.abs(self.to_local(points)) <= self.size / 2 + margin).T
+        return np.asarray(x & y & z)
 
     def transformed(self, transform: np.ndarray) -> Box:
         """The same box in another frame, given the (4, 4) transform into that frame."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from spac_core.geometry.boxes import Box, yaw_rotation
 from spac_core.geometry.kernels import cpu
+from spac_core.geometry.rigid import into_frame, out_of_frame
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -34,13 +35,13 @@ class View:
     @classmethod
     def of(cls, crop: np.ndarray, sensor: np.ndarray, level: np.ndarray, count: int) -> View:
         """View (N, 3) finite points, N > 0, from the (3,) sensor. `level` is a rotation whose last column is up."""
-        points, indices, distinct, offset, turn = _view((crop - sensor) @ level, count)
+        points, indices, distinct, offset, turn = _view(into_frame(crop, level, sensor), count)
         rotation = level @ turn
         return cls(points, indices, distinct, -offset, sensor + rotation @ offset, rotation)
 
     def to_crop(self, points: np.ndarray) -> np.ndarray:
         """(M, 3) points of the view frame, as float64 in the crop's frame."""
-        return _moved(points, self.rotation, self.origin)
+        return out_of_frame(points, self.rotation, self.origin)
 
     def pose_of(self, box: Box) -> np.ndarray:
         """(7,) centre, size and yaw in the view frame, of a box in the crop's frame."""
@@ -84,16 +85,6 @@ def _mean(points: np.ndarray) -> np.ndarray:
     for i in range(len(points)):
         x, y, z = x + points[i, 0], y + points[i, 1], z + points[i, 2]
     return np.array([x, y, z]) / len(points)
-
-
-@numba.njit(cache=True, nogil=True)
-def _moved(points: np.ndarray, rotation: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    moved = np.empty(points.shape)
-    for i in range(len(points)):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        for axis in range(3):
-            moved[i, axis] = rotation[axis, 0] * x + rotation[axis, 1] * y + rotation[axis, 2] * z + shift[axis]
-    return moved
 
 
 def level_frame(up: np.ndarray) -> np.ndarray:

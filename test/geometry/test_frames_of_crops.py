@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.poses import into_pose, out_of_pose
+from spac_core.geometry.rigid import into_frame, out_of_frame
 from spac_core.geometry.view import View, level_frame, spread_indices
 
 
@@ -67,3 +68,12 @@ def test_orientation_is_scipys_quaternion():
         orientation = Box(np.zeros(3), np.ones(3), turn.as_matrix()).orientation
         assert np.linalg.norm(orientation) == pytest.approx(1)
         assert abs(orientation @ turn.as_quat()) == pytest.approx(1, abs=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(3,), (0, 3), (50, 3), (4, 5, 3)])
+def test_frames_are_scipys_and_leave_their_input_alone(rng, shape):
+    turn, origin, points = Rotation.from_quat(rng.normal(size=4)), rng.normal(0, 1e6, 3), rng.normal(size=shape)
+    points.flags.writeable = False
+    outside = out_of_frame(points, turn.as_matrix(), origin)
+    np.testing.assert_allclose(outside - origin, turn.apply(points.reshape(-1, 3).copy()).reshape(shape), atol=1e-8)
+    np.testing.assert_allclose(into_frame(outside, turn.as_matrix(), origin), points, atol=1e-8)

@@ -10,13 +10,14 @@ import torch
 
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.chamfer import nearest_distances
+from spac_core.geometry.rigid import out_of_frame
 from spac_core.io.detections import Detection
 from spac_core.pipeline import SceneObject
 
 
 def moved(points: np.ndarray, transform: np.ndarray) -> np.ndarray:
     """(N, 3) points under a (4, 4) transform. Wild ones are reined in, so that no score overflows."""
-    return np.asarray(points.clip(-1e9, 1e9) @ transform[:3, :3].T + transform[:3, 3])
+    return out_of_frame(points.clip(-1e9, 1e9), transform[:3, :3], transform[:3, 3])
 
 
 def distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
