@@ -14,6 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from spac_core.geometry import kernels
 from spac_core.inference import Inference
+from spac_core.models.linear import Linear
 
 _SIDE = 1024
 
@@ -54,7 +55,11 @@ def plain():
             return tuned(name, *clouds, shape=shape, dtype=dtype)
         return _PLAIN_KERNELS[name](*(cloud.detach().float() for cloud in clouds), shape[-1])
 
-    with patch.object(Inference, "__call__", one_by_one), patch.object(kernels, "run", run):
+    with (
+        patch.object(Inference, "__call__", one_by_one),
+        patch.object(kernels, "run", run),
+        patch.object(Linear, "forward", torch.nn.Linear.forward),
+    ):
         yield
 
 

@@ -1,6 +1,6 @@
 """Times every interface on the CPU, on small and large inputs, and prints the table of docs/speed.md.
 
-Needs SPAC_DATA, an idle machine and about five minutes. The node's rows need ROS 2 sourced.
+Needs SPAC_DATA, an idle machine and about ten minutes. The node's rows need ROS 2 sourced.
 """
 
 import argparse
@@ -34,9 +34,15 @@ NODE = {
 HEAD = "| | ms | Units | Floor | Plain torch | Peak MB | |\n|---|--:|--:|--:|--:|--:|---|\n"
 
 
+def beside_the_unit(job):
+    """The middle one of five rounds, each with its own unit, since a shared machine's speed drifts."""
+    rounds = [{"seconds": median_seconds(job, 1), "unit": unit_seconds()} for _ in range(5)]
+    return sorted(rounds, key=lambda each: each["seconds"] / each["unit"])[2]
+
+
 def measure_call(title):
-    job, unit = CALLS[title](), unit_seconds()
-    row = {"seconds": median_seconds(job), "unit": unit, "megabytes": peak_megabytes()}
+    job = CALLS[title]()
+    row = beside_the_unit(job) | {"megabytes": peak_megabytes()}
     row["note"] = job.note() if hasattr(job, "note") else ""
     with plain():
         row["plain"] = median_seconds(job, 0.5)
@@ -60,9 +66,9 @@ def measure_command(title):
 def measure_node(title):
     import node_soak
 
-    options = node_soak.parse_arguments(["--seconds", "8", *NODE[title]])
-    (reference, job), unit = node_soak.without_the_node(options), unit_seconds()
-    alone, soak = median_seconds(job), node_soak.soak(options)
+    options = node_soak.parse_arguments(["--seconds", "20", *NODE[title]])
+    reference, job = node_soak.without_the_node(options)
+    (alone, unit), soak = beside_the_unit(job).values(), node_soak.soak(options)
     seconds = statistics.median(soak.delays)
     row = {"seconds": seconds, "unit": unit, "megabytes": max(soak.memory), "floor": floor_units(job)}
     with plain():
