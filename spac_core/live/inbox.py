@@ -16,6 +16,8 @@ _BATCH_POINTS = 250_000
 """Handling this many points takes about as long as completing a batch."""
 _LONGEST_BURST = 6
 """In gather times, so that a steady stream of messages is still served."""
+_CATCH_UP = 1 / 3
+"""The most of its budget that a late frame gives up: any more, and a mere hiccup would cost the far objects."""
 _FRAME_SPAN = 0.1
 """Seconds over which a frame's messages may arrive. A publisher that never sets its stamps must not make one frame."""
 
@@ -114,6 +116,12 @@ class Inbox:
 
     def _ready(self) -> list[Frame]:
         return [frame for frame in self.waiting() if frame.ready]
+
+
+def time_allowed(frames: list[Frame], now: float, settings: NodeSettings) -> float:
+    """Seconds for a batch. Its wait comes out of the budget, so that one slow frame does not delay all after it."""
+    waited = now - min(frame.waiting_since for frame in frames)
+    return settings.time_budget - min(waited, _CATCH_UP * settings.time_budget)
 
 
 def _in_burst(ready: list[Frame], now: float, settings: NodeSettings) -> bool:

@@ -20,7 +20,7 @@ from spac_core.completion import Refusal
 from spac_core.io.detections import decode_detections
 from spac_core.io.pointcloud2 import decode
 from spac_core.live.health import Health
-from spac_core.live.inbox import Frame, Inbox, Message
+from spac_core.live.inbox import Frame, Inbox, Message, time_allowed
 from spac_core.live.pairing import DetectionStore, UnpairedError, nanoseconds
 from spac_core.live.settings import NodeSettings
 from spac_core.pipeline import Answer, Moment, Pipeline, Scan, cut_crops, cut_sweep
@@ -181,9 +181,9 @@ class Worker:
 
     def _complete(self, batch: list[tuple[Frame, Message]]) -> list[Answer]:
         """Only a sweep can fail to be cut, and a sweep is a batch of its own."""
-        settings, scans = self.settings, [_cut(frame, message) for frame, message in batch]
-        # Time in the queue comes out of the budget, so that one slow frame does not delay all those after it.
-        deadline = min(frame.waiting_since for frame, _ in batch) + settings.time_budget
+        now, settings = time.monotonic(), self.settings
+        deadline = now + time_allowed([frame for frame, _ in batch], now, settings)
+        scans = [_cut(frame, message) for frame, message in batch]
         return self._pipeline.complete(scans, settings.points, deadline - time.monotonic())
 
     def _account(self, answer: Answer, latency: float) -> None:

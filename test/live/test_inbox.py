@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from spac_core.io.cloud import Cloud
-from spac_core.live.inbox import Inbox, Message
+from spac_core.live.inbox import Inbox, Message, time_allowed
 from spac_core.live.settings import NodeSettings
 from spac_core.pipeline import Crop
 
@@ -93,3 +93,11 @@ def test_at_ten_times_the_load_delay_is_bounded_and_all_are_accounted_for(stamp_
                 delays += [free_at - message.arrived for _, message in batch]
     assert len(delays) + dropped == 1000
     assert max(delays) < 0.3
+
+
+@pytest.mark.parametrize(("waited", "allowed"), [(0, 0.09), (0.02, 0.07), (5, 0.06)])
+def test_a_wait_costs_up_to_a_third_of_the_time_budget(waited, allowed):
+    inbox = Inbox()
+    add(inbox, "older", 10.0)
+    add(inbox, "newer", 10.0 + waited)
+    assert time_allowed(inbox.waiting(), 10.0 + waited, SETTINGS) == pytest.approx(allowed)

@@ -65,11 +65,12 @@ def test_malformed_clouds_are_counted_but_logged_once_and_the_next_is_served(pee
 def test_without_time_the_nearest_are_completed_and_the_rest_pass_through(peer, cars):
     assert peer.set(time_budget=0.0).successful
     near, *_, far = sorted(cars, key=lambda car: np.linalg.norm(car, axis=1).min())
-    completed = peer.listen("completed")
+    before, completed = peer.counts(), peer.listen("completed")
     peer.publisher("crops").publish(crops_cloud([far] * 8 + [near] * 32))
     peer.wait(lambda: completed)
     assert [len(xyz(completed[0], number)) for number in range(40)] == [len(far)] * 8 + [len(near) + 2048] * 32
     peer.status("the farthest 8")
+    assert peer.counts()["objects_out_of_time"] == before["objects_out_of_time"] + 8
 
 
 def test_under_overload_frames_are_dropped_whole_and_all_are_counted(peer, cars):
