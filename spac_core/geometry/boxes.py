@@ -29,7 +29,7 @@ class Box:
     def __post_init__(self) -> None:
         for name, shape in (("centre", (3,)), ("size", (3,)), ("rotation", (3, 3))):
             value = np.array(getattr(self, name), dtype=np.float64)
-            if value.shape != shape or not np.isfinite(value).all():
+            if value.shape != shape or not all(map(math.isfinite, value.flat)):
                 raise ValueError(f"a box's {name} must be finite and of shape {shape}, not {value.tolist()}")
             object.__setattr__(self, name, value)
 

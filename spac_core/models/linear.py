@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d
+from torch.nn.functional import conv2d, linear
 
 _HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 # With fewer multiply-adds or rows, laying the weights out for oneDNN costs more than it saves.
@@ -17,17 +17,18 @@ class Linear(nn.Linear):
 
     def forward(self, values: Tensor) -> Tensor:
         if not self._convolves(values):
-            return super().forward(values)
+            return linear(values, self.weight, self.bias)
         image = values.reshape(1, 1, -1, self.in_features).permute(0, 3, 1, 2)
         # The image is one row high, so the stride skips nothing. Without it, torch on one thread goes back to MKL.
         image = conv2d(image, self.weight[:, :, None, None], self.bias, stride=(2, 1))
         return image.permute(0, 2, 3, 1).reshape(*values.shape[:-1], self.out_features)
 
     def _convolves(self, values: Tensor) -> bool:
-        if not (_HAS_AVX512 and values.is_cpu) or torch.is_grad_enabled() or torch.compiler.is_compiling():
+        if not _HAS_AVX512 or torch.compiler.is_compiling():
             return False
-        rows = values.numel() // self.in_features
-        return rows >= _MIN_ROWS and rows * self.in_features * self.out_features >= _MIN_WORK
+        size = values.numel()
+        large = size * self.out_features >= _MIN_WORK and size >= _MIN_ROWS * self.in_features
+        return large and values.is_cpu and not torch.is_grad_enabled()
 
 
 def round_batch(count: int) -> int:
