@@ -21,14 +21,14 @@ def read_pcd(path: Path) -> Cloud:
     layout, rows, viewpoint = _interpret(header)
     encoding = " ".join(header["DATA"]).lower()
     if encoding == "ascii":
-        lines = [line for line in body.decode(errors="replace").splitlines() if line.strip()]
+        lines = [line for line in str(body, errors="replace").splitlines() if line.strip()]
         if len(lines) > rows:
             raise ValueError(f"the header claims {rows:,} points, but the file holds {len(lines):,}")
         columns = unpack_ascii(lines, layout, rows)
     elif encoding == "binary":
         columns = unpack_binary(body, layout, rows)
     elif encoding == "binary_compressed":
-        columns = _unpack_compressed(body, layout, rows)
+        columns = _unpack_compressed(bytes(body), layout, rows)
     else:
         raise ValueError(f"DATA is {encoding!r}, not ascii, binary or binary_compressed")
     return Cloud.from_columns(columns, viewpoint)

@@ -34,7 +34,7 @@ def read_ply(path: Path) -> Cloud:
         raise ValueError(f"the PLY header is malformed, or a vertex has a list or unknown type ({error})") from error
     if encoding != "ascii":
         return Cloud.from_columns(unpack_binary(body, layout, rows))
-    lines = [line for line in body.decode(errors="replace").splitlines() if line.strip()]
+    lines = [line for line in str(body, errors="replace").splitlines() if line.strip()]
     return Cloud.from_columns(unpack_ascii(lines, layout, rows))
 
 

@@ -15,13 +15,13 @@ Layout = Sequence[tuple[str, np.dtype, int]]
 _MAX_HEADER_BYTES = 2**20
 
 
-def split_header(data: bytes, last_line: bytes) -> tuple[list[str], bytes] | None:
+def split_header(data: bytes, last_line: bytes) -> tuple[list[str], memoryview] | None:
     """The lines that are not blank, up to the first that the pattern `last_line` matches, and the bytes after it."""
     pattern = re.compile(rb"[\r\n][ \t]*" + last_line + rb"(?:\r?\n|\r|\Z)", re.IGNORECASE)
     if not (end := pattern.search(data, 0, _MAX_HEADER_BYTES)):
         return None
     lines = map(str.strip, re.split(r"[\r\n]", data[: end.end()].decode("utf-8-sig", errors="replace")))
-    return list(filter(None, lines)), data[end.end() :]
+    return list(filter(None, lines)), memoryview(data)[end.end() :]
 
 
 def unpack_binary(data: bytes | memoryview, layout: Layout, rows: int) -> dict[str, np.ndarray]:
