@@ -2,16 +2,15 @@
 
 import math
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spac_core.geometry.kernels.compiled import kernel
 from spac_core.geometry.view import level_frame
 
 STEP = math.radians(0.2)
 """Between the nodes of the range image. Each holds the nearest return within one step either way."""
 _FAR = 1e4
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "nsz"})
 
 
 class FreeSpace:
@@ -34,7 +33,7 @@ Image = tuple[np.ndarray, np.ndarray, np.ndarray, float, int, int]
 """Ranges by row and column, 0 where no ray went; the sensor's position and axes; the step; the first row and column."""
 
 
-@_kernel
+@kernel
 def range_image(returns: np.ndarray, origin: np.ndarray, axes: np.ndarray, step: float) -> Image:
     """Just large enough for the (N, 3) returns. `axes` is a rotation whose last column is up."""
     rows, columns, ranges = _polar(returns, origin, axes, step)
@@ -56,7 +55,7 @@ def range_image(returns: np.ndarray, origin: np.ndarray, axes: np.ndarray, step:
     return image, origin, axes, step, top, left
 
 
-@_kernel
+@kernel
 def emptiness(image: Image, points: np.ndarray, margin: float, softness: float) -> np.ndarray:
     """(M,) from 0, where rays end within `margin` metres of a point, to 1 where all go `softness` further still.
 
@@ -77,7 +76,7 @@ def emptiness(image: Image, points: np.ndarray, margin: float, softness: float) 
     return empty
 
 
-@_kernel
+@kernel
 def _polar(
     points: np.ndarray, origin: np.ndarray, axes: np.ndarray, step: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -150,5 +150,6 @@ def warm_up() -> None:
 def inside_label(points: np.ndarray, box: Box) -> np.ndarray:
     """Indices of the (N, 3) points that a trusted box holds: within LABEL_MARGIN of it, and clear of the ground."""
     nearby = np.flatnonzero(np.abs(points[:, 0] - box.centre[0]) < np.hypot.reduce(box.size / 2 + LABEL_MARGIN))
-    inside = nearby[box.contains(points.take(nearby, axis=0), LABEL_MARGIN)]
-    return inside[box.to_local(points.take(inside, axis=0))[:, 2] > CLEARANCE - box.size[2] / 2]
+    local = box.to_local(points.take(nearby, axis=0))
+    x, y, z = (np.abs(local) <= box.size / 2 + LABEL_MARGIN).T
+    return nearby[x & y & z & (local[:, 2] > CLEARANCE - box.size[2] / 2)]

@@ -8,7 +8,15 @@ import lzf
 import numpy as np
 
 from spac_core.io.cloud import Cloud
-from spac_core.io.formats.table import Layout, name_columns, pack, split_header, unpack_ascii, unpack_binary
+from spac_core.io.formats.table import (
+    Layout,
+    filled_lines,
+    name_columns,
+    pack,
+    split_header,
+    unpack_ascii,
+    unpack_binary,
+)
 
 _MAX_LZF_RATIO = 90
 """Three bytes of LZF stand for at most 264."""
@@ -21,7 +29,7 @@ def read_pcd(path: Path) -> Cloud:
     layout, rows, viewpoint = _interpret(header)
     encoding = " ".join(header["DATA"]).lower()
     if encoding == "ascii":
-        lines = [line for line in str(body, errors="replace").splitlines() if line.strip()]
+        lines = filled_lines(body)
         if len(lines) > rows:
             raise ValueError(f"the header claims {rows:,} points, but the file holds {len(lines):,}")
         columns = unpack_ascii(lines, layout, rows)

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from spac_core.io.cloud import Cloud
-from spac_core.io.formats.table import Layout, flattened, pack, split_header, unpack_ascii, unpack_binary
+from spac_core.io.formats.table import Layout, filled_lines, flattened, pack, split_header, unpack_ascii, unpack_binary
 
 _NAMES = {
     "i1": "char",
@@ -34,8 +34,7 @@ def read_ply(path: Path) -> Cloud:
         raise ValueError(f"the PLY header is malformed, or a vertex has a list or unknown type ({error})") from error
     if encoding != "ascii":
         return Cloud.from_columns(unpack_binary(body, layout, rows))
-    lines = [line for line in str(body, errors="replace").splitlines() if line.strip()]
-    return Cloud.from_columns(unpack_ascii(lines, layout, rows))
+    return Cloud.from_columns(unpack_ascii(filled_lines(body), layout, rows))
 
 
 def write_ply(cloud: Cloud, file: BinaryIO) -> None:

@@ -24,6 +24,10 @@ def split_header(data: bytes, last_line: bytes) -> tuple[list[str], memoryview] 
     return list(filter(None, lines)), memoryview(data)[end.end() :]
 
 
+def filled_lines(body: memoryview) -> list[str]:
+    return [line for line in str(body, errors="replace").splitlines() if line.strip()]
+
+
 def unpack_binary(data: bytes | memoryview, layout: Layout, rows: int) -> dict[str, np.ndarray]:
     step = sum(kind.itemsize * count for _, kind, count in layout)
     if rows * step > len(data):
