@@ -97,15 +97,27 @@ class Lidar:
         return directions.reshape(-1, 3), errors.ravel()
 
 
-def returned(hits: Hits, rng: np.random.Generator) -> np.ndarray:
-    """(R,) which rays bring a return from one object, whose paint and glass are drawn at random."""
-    u = rng.uniform
-    brightness = np.full(len(Material), 20.0)
-    brightness[Material.PAINT] = 0.3 * 2 ** u(0, 4) if rng.random() < 0.3 else 20.0  # dark paint
-    brightness[Material.GLASS] = 0.2 * 2 ** u(0, 5) if rng.random() < 0.6 else 50.0
+def returned(hits: Hits, rng: np.random.Generator, objects: np.ndarray | None = None) -> np.ndarray:
+    """(R,) which rays bring a return. Paint and glass are drawn at random for each of the (R,) `objects` hit."""
+    objects = np.zeros(len(hits.ranges), np.intp) if objects is None else objects
+    count = objects.max(initial=0) + 1
+
+    def u(low: float = 0, high: float = 1) -> np.ndarray:
+        return rng.uniform(low, high, count)
+
+    brightness = np.full((len(Material), count), 20.0)
+    brightness[Material.PAINT] = np.where(u() < 0.3, 0.3 * 2 ** u(0, 4), 20.0)  # dark paint
+    brightness[Material.GLASS] = np.where(u() < 0.6, 0.2 * 2 ** u(0, 5), 50.0)
     brightness[Material.RUBBER] = 2 ** u(1, 5)
     brightness[Material.INTERIOR] = 2 ** u(-1, 5)
-    with np.errstate(over="ignore"):
-        signal = brightness[hits.materials] * hits.facing ** u(0.3, 1.5) * (25 / hits.ranges.clip(5))
-    chance = (1 - np.exp(-signal)) * (1 - 0.6 * u() ** 2)
+    brightness[Material.ROAD] = 2 ** u(2, 7)
+    signal = brightness[hits.materials, objects] * hits.facing ** u(0.3, 1.5)[objects] * (25 / hits.ranges.clip(5))
+    chance = (1 - np.exp(-signal)) * (1 - 0.6 * u() ** 2)[objects]
     return np.asarray(rng.random(len(chance)) < chance)
+
+
+def mixed_pixel_errors(ranges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(R,) metres: a beam that straddles an edge reports a range somewhere behind it. Rays are in scan order."""
+    step = np.diff(ranges, prepend=ranges[0], append=ranges[-1])
+    straddles = ((step[:-1] < -0.5) | (step[1:] > 0.5)) & (rng.random(len(ranges)) < rng.uniform(0.1, 0.8))
+    return np.asarray(straddles * rng.exponential(rng.uniform(0.04, 0.2), len(ranges)))

@@ -22,6 +22,9 @@ class Material(IntEnum):
     """Seen only through glass or gaps, and never part of the true surface."""
     TRIM = 5
     """Mirrors, racks and signs, which a vehicle's stated size leaves out."""
+    LEAF = 6
+    ROAD = 7
+    GRASS = 8
 
 
 class Part(IntEnum):
@@ -51,6 +54,11 @@ class Mesh:
     def moved(self, shift: ArrayLike, yaw: float = 0.0) -> Mesh:
         """Turned about z, then shifted."""
         return replace(self, corners=self.corners @ yaw_rotation(yaw).T + np.asarray(shift))
+
+    def transformed(self, transform: np.ndarray) -> Mesh:
+        """After a (4, 4) affine transform."""
+        moved = self.corners.reshape(-1, 3) @ transform[:3, :3].T + transform[:3, 3]
+        return replace(self, corners=moved.reshape(-1, 3, 3))
 
 
 def merge(meshes: Iterable[Mesh]) -> Mesh:

@@ -7,6 +7,8 @@ import numpy as np
 from spac_core.geometry.kernels import cpu
 from spac_core.simulate.mesh import Material, Mesh
 
+_MAX_PANES = 4
+
 
 class Hits(NamedTuple):
     ranges: np.ndarray
@@ -15,6 +17,8 @@ class Hits(NamedTuple):
     """(R,) `Material` values."""
     facing: np.ndarray
     """(R,) cosine of the angle of incidence."""
+    faces: np.ndarray
+    """(R,) indices into the mesh's triangles."""
 
 
 def _open3d() -> Any:
@@ -40,9 +44,9 @@ class _Scene:
         rays = np.empty((len(directions), 6), dtype=np.float32)
         rays[:, :3], rays[:, 3:] = origins, directions
         found = self._scene.cast_rays(self._tensor(rays), nthreads=1)
-        materials = self._materials.take(found["primitive_ids"].numpy(), mode="clip")
+        faces = found["primitive_ids"].numpy().clip(max=len(self._materials) - 1)
         facing = np.abs(np.einsum("ij,ij->i", found["primitive_normals"].numpy(), rays[:, 3:]))
-        return Hits(found["t_hit"].numpy().copy(), materials, facing)
+        return Hits(found["t_hit"].numpy().copy(), self._materials.take(faces), facing, faces)
 
 
 class Target:
@@ -50,17 +54,19 @@ class Target:
 
     def __init__(self, mesh: Mesh) -> None:
         self._mesh = mesh
-        opaque = mesh.materials != Material.GLASS
-        self._whole = _Scene(mesh.corners, mesh.materials)
-        self._opaque = self._whole if opaque.all() else _Scene(mesh.corners[opaque], mesh.materials[opaque])
+        self._scene = _Scene(mesh.corners, mesh.materials)
 
     def cast(self, origin: np.ndarray, directions: np.ndarray, through_glass: np.ndarray | bool = False) -> Hits:
         """Cast (R, 3) unit directions from a (3,) origin. The rays marked `through_glass` do not see windows."""
-        hits = self._whole.cast(origin, directions)
-        passing = np.flatnonzero((hits.materials == Material.GLASS) & np.isfinite(hits.ranges) & through_glass)
-        if len(passing):
-            for values, behind in zip(hits, self._opaque.cast(origin, directions[passing]), strict=True):
-                values[passing] = behind
+        hits = self._scene.cast(origin, directions)
+        for _ in range(_MAX_PANES):
+            rays = np.flatnonzero((hits.materials == Material.GLASS) & np.isfinite(hits.ranges) & through_glass)
+            if not len(rays):
+                break
+            start = hits.ranges[rays] + 0.002
+            behind = self._scene.cast(origin + start[:, None] * directions[rays], directions[rays])
+            for values, new in zip(hits, behind._replace(ranges=start + behind.ranges), strict=True):
+                values[rays] = new
         return hits
 
     def surface(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +81,7 @@ class Target:
         visible = np.zeros(len(faces), dtype=bool)
         for outward in (normals[faces] / areas[faces, None] * side for side in (1, -1)):
             towards_viewer = np.maximum(outward, (-1, -1, 0.02))
-            clear = np.isinf(self._whole.cast(points + 0.003 * outward, towards_viewer).ranges)
+            clear = np.isinf(self._scene.cast(points + 0.003 * outward, towards_viewer).ranges)
             visible |= clear & (outward[:, 2] > -0.8)
         order = np.empty((1, count), dtype=np.int64)
         cpu.farthest(points[None, visible].astype(np.float32), order)

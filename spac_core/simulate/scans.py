@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from spac_core.geometry.boxes import Box, yaw_rotation
-from spac_core.simulate.lidar import Lidar, returned
+from spac_core.simulate.lidar import Lidar, mixed_pixel_errors, returned
 from spac_core.simulate.raycast import Target
 from spac_core.simulate.shapes import Shape
 
@@ -125,10 +125,8 @@ def _returns(
         blocked = blocker.target.cast(place.to_local(origin), actual @ place.rotation, through_glass).ranges
         ranges = np.minimum(ranges, blocked)
 
-    if rng.random() < 0.3:  # a beam that straddles an edge reports a range somewhere behind it
-        step = np.diff(ranges, prepend=ranges[0], append=ranges[-1])
-        straddles = ((step[:-1] < -0.5) | (step[1:] > 0.5)) & (rng.random(len(rays)) < rng.uniform(0.1, 0.8))
-        errors = errors + straddles * rng.exponential(rng.uniform(0.04, 0.2), len(rays))
+    if rng.random() < 0.3:
+        errors = errors + mixed_pixel_errors(ranges, rng)
 
     points = origin + rays[echoes] * (ranges + errors)[echoes, None]
     # The shape moves while the sensor sweeps across it.

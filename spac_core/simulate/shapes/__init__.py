@@ -25,11 +25,14 @@ class Shape:
     label: str
     box: Box
 
+    @classmethod
+    def of(cls, mesh: Mesh, label: str) -> "Shape":
+        solid = mesh.corners[mesh.materials != Material.TRIM].reshape(-1, 3)
+        low, high = solid.min(axis=0), solid.max(axis=0)
+        middle = (low + high) / 2
+        return cls(mesh.moved(-middle * (1, 1, 0)), label, Box(middle * (0, 0, 1), high - low))
+
 
 def random_shape(label: str, rng: np.random.Generator) -> Shape:
     """A new shape with one of the completer's labels; "unknown" gives clutter."""
-    mesh = _MAKERS[label](rng)
-    solid = mesh.corners[mesh.materials != Material.TRIM].reshape(-1, 3)
-    low, high = solid.min(axis=0), solid.max(axis=0)
-    middle = (low + high) / 2
-    return Shape(mesh.moved(-middle * (1, 1, 0)), label, Box(middle * (0, 0, 1), high - low))
+    return Shape.of(_MAKERS[label](rng), label)

@@ -33,13 +33,15 @@ def _trunk(
 def pedestrian(rng: np.random.Generator) -> Mesh:
     u = rng.uniform
     stature = u(1.0, 1.5) if rng.random() < 0.07 else float(rng.normal(1.71, 0.09))
-    build, stride = u(0.9, 1.35), u(-0.5, 0.5) if rng.random() < 0.7 else u(-0.08, 0.08)
+    seated = rng.random() < 0.06
+    build, stride = u(0.9, 1.5), u(-0.5, 0.5) if rng.random() < 0.7 and not seated else u(-0.08, 0.08)
+    thigh = u(1.3, 1.8) if seated else 0.05
     hip = np.array([0, 0, 0.52 * stature])
-    trunk, neck = _trunk(hip, u(-0.05, 0.2), stature, build, rng)
+    trunk, neck = _trunk(hip, u(-0.05, 0.5 if seated else 0.2), stature, build, rng)
     pieces = [trunk]
     for side in (-1, 1):
         root = hip + (0, side * 0.052 * stature, 0)
-        knee = root + 0.25 * stature * _towards(side * stride + 0.05)
+        knee = root + 0.25 * stature * _towards(side * stride + thigh)
         ankle = knee + 0.25 * stature * _towards(side * stride - u(0, 0.1 + abs(stride))) + (0, side * u(0, 0.08), 0)
         shoulder, swing = neck + (0, side * 0.11 * stature * build**0.5, -0.03), -side * stride * u(0.3, 1)
         elbow = shoulder + 0.17 * stature * _towards(swing) + (0, side * u(0.01, 0.08), 0)
@@ -53,6 +55,8 @@ def pedestrian(rng: np.random.Generator) -> Mesh:
             pieces.append(cuboid(hand - (0.18, 0.06, 0.35), hand + (0.18, 0.06, 0)))
     if rng.random() < 0.2:
         pieces.append(tube(hip + (0, 0, 0.2), hip - (0, 0, u(0.2, 0.5)), 0.16 * build, 1.25))  # a coat or a skirt
+    if rng.random() < 0.03:
+        pieces.append(tube(neck + (0.1, 0, 0.3), neck + (0.1, 0, 0.5), 0.5, 0.1, Material.TRIM))  # an umbrella
     person = merge(pieces)
     return person.moved((0, 0, -person.corners[..., 2].min()))
 

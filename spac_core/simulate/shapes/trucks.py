@@ -7,7 +7,8 @@ from spac_core.simulate.shapes.coachwork import Body, interior, mirrors, shell, 
 
 
 def large_vehicle(rng: np.random.Generator) -> Mesh:
-    return _bus(rng) if rng.random() < 0.3 else _truck(rng)
+    draw = rng.random()
+    return _bus(rng) if draw < 0.28 else _articulated(rng) if draw < 0.48 else _truck(rng)
 
 
 def _bus(rng: np.random.Generator) -> Mesh:
@@ -39,6 +40,36 @@ def _truck(rng: np.random.Generator) -> Mesh:
     heavy = u()
     length = u(13, 17.5) if heavy > 0.88 else 5.2 + 5.5 * heavy + u(0, 1.2)
     width, radius = min(2.55, 2.0 + 0.7 * heavy + u(0, 0.2)), 0.37 + 0.16 * heavy
+    front, cab_length, cab_height = _cab(heavy, width, radius, rng)
+    bed, floor = length - cab_length, 2 * radius + u(0.1, 0.3)
+    axles = tuple(bed * u(0.25, 0.33) + 1.25 * i for i in range(1 + (heavy > 0.6) + (heavy > 0.88)))
+    chassis = cuboid((0.2, -0.45, floor - 0.4), (bed + 0.2, 0.45, floor), Material.RUBBER)
+    bumper = cuboid((0.02, 0.1 - width / 2, 0.42), (0.12, width / 2 - 0.1, 0.56))
+    tanks = cuboid((0.62 * bed, 0.05 - width / 2, 0.4), (u(0.7, 0.95) * bed, width / 2 - 0.05, floor - 0.15))
+    load = _load(bed - u(0.05, 0.3), width / 2, floor, min(4.1, cab_height + u(0.2, 1.1)), rng)
+    return merge([front.moved((bed, 0, 0)), wheels(axles, radius, width, 0.5), chassis, bumper, tanks, *load])
+
+
+def _articulated(rng: np.random.Generator) -> Mesh:
+    """A tractor with its semi-trailer, which is open underneath unless it has side guards."""
+    u = rng.uniform
+    length, width, radius, floor = u(9.5, 14.5), u(2.45, 2.6), u(0.48, 0.54), u(1.05, 1.35)
+    front, _, _ = _cab(u(0.6, 1), width, radius, rng)
+    nose, rear_axle = length + u(0.1, 1.2), u(1.2, 3)
+    axles = [rear_axle + 1.3 * i for i in range(rng.integers(1, 4))]
+    axles += [length - u(1, 1.6) - 1.3 * i for i in range(rng.integers(1, 3))]
+    pieces = [front.moved((nose, 0, 0)), wheels(tuple(axles), radius, width, 0.5)]
+    pieces.append(cuboid((length - 3, -0.45, 0.55), (nose + 0.2, 0.45, floor), Material.RUBBER))
+    if rng.random() < 0.7:
+        pieces.append(cuboid((0.02, 0.1 - width / 2, 0.42), (0.12, width / 2 - 0.1, 0.56)))
+    if rng.random() < 0.5:
+        pieces.append(cuboid((rear_axle + 3.4, 0.04 - width / 2, u(0.3, 0.7)), (length - 3.2, width / 2 - 0.04, floor)))
+    return merge(pieces + _load(length, width / 2, floor, u(3.5, 4.1), rng))
+
+
+def _cab(heavy: float, width: float, radius: float, rng: np.random.Generator) -> tuple[Mesh, float, float]:
+    """A cab on its front wheels, with its length and height. `heavy` runs from 0 to 1."""
+    u = rng.uniform
     hood = u(0.9, 1.6) if rng.random() < 0.4 else 0.05
     cab_length, cab_height = hood + u(1.6, 2.2), 2.1 + 1.1 * heavy + u(0, 0.3)
     cab = Body(
@@ -56,14 +87,11 @@ def _truck(rng: np.random.Generator) -> Mesh:
         wheel_radius=radius,
         glazed_from=0.4,
     )
-    bed, floor = length - cab_length, 2 * radius + u(0.1, 0.3)
-    axles = tuple(bed * u(0.25, 0.33) + 1.25 * i for i in range(1 + (heavy > 0.6) + (heavy > 0.88)))
     front = merge([shell(cab, rng), interior(cab, rng), mirrors(cab, rng), wheels(cab.axles, radius, cab.width, 0.3)])
-    chassis = cuboid((0.2, -0.45, floor - 0.4), (bed + 0.2, 0.45, floor), Material.RUBBER)
-    bumper = cuboid((0.02, 0.1 - width / 2, 0.42), (0.12, width / 2 - 0.1, 0.56))
-    tanks = cuboid((0.62 * bed, 0.05 - width / 2, 0.4), (u(0.7, 0.95) * bed, width / 2 - 0.05, floor - 0.15))
-    load = _load(bed - u(0.05, 0.3), width / 2, floor, min(4.1, cab_height + u(0.2, 1.1)), rng)
-    return merge([front.moved((bed, 0, 0)), wheels(axles, radius, width, 0.5), chassis, bumper, tanks, *load])
+    if hood < 0.5 and rng.random() < 0.15:  # some are as square as a box
+        block = cuboid((0, -cab.width / 2, cab.clearance), (cab_length, cab.width / 2, cab_height), Material.PAINT)
+        front = merge([block, wheels(cab.axles, radius, cab.width, 0.3)])
+    return front, cab_length, cab_height
 
 
 def _load(length: float, half: float, floor: float, top: float, rng: np.random.Generator) -> list[Mesh]:
