@@ -1,36 +1,24 @@
 """Simulated scans, made once and kept on disk. Reading them needs no Open3D."""
 
-import hashlib
-import multiprocessing
-import os
-from concurrent.futures import ProcessPoolExecutor
-from itertools import repeat
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from pydantic import Field, PositiveInt
-from rich.progress import track
 
-from spac_core.files import atomic_path
+from spac_core.data.shards import ShardConfig, ensure_shards, read_shard
 from spac_core.geometry.view import View
 from spac_core.labels import LABELS, UNKNOWN
 from spac_core.limits import MIN_CROP_POINTS
-from spac_core.settings import Settings
 from spac_core.simulate.scans import Subject, scan
 from spac_core.simulate.shapes import random_shape
-
-_SIMULATOR_VERSION = 1
-"""Raise this when the simulator's output changes, so that old caches are not taken for new ones."""
 
 Scans = dict[str, np.ndarray]
 """By scan: `points` (K, 3), `distinct`, `sensor` (3,), `pose` (7,) and `rotation` (3, 3) in the view frame, `label`,
 and `shape`, an index into `surfaces` (T, 3), which are in each shape's own frame, and into `surface_parts` (T,)."""
 
 
-class ScanSetConfig(Settings):
-    shards: PositiveInt = 512
-    validation_shards: PositiveInt = 8
-    """Their shapes are never trained on."""
+class ScanSetConfig(ShardConfig):
     shapes: dict[str, PositiveInt] = Field(
         default={"vehicle": 52, "large_vehicle": 7, "pedestrian": 7, "cyclist": 6, UNKNOWN: 96}
     )
@@ -42,19 +30,8 @@ class ScanSetConfig(Settings):
 
 def load_scans(config: ScanSetConfig, points: int, cache: Path) -> tuple[Scans, Scans]:
     """The training and the validation scans, of `points` points each. Simulates the shards that `cache` lacks."""
-    recipe = config.model_dump_json(exclude={"shards", "validation_shards"}) + f"{points} {_SIMULATOR_VERSION}"
-    folder = cache / f"scans-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
-    splits = [
-        {folder / f"{name}-{index:05d}.npz": (split, index) for index in range(count)}
-        for split, (name, count) in enumerate([("train", config.shards), ("validation", config.validation_shards)])
-    ]
-    missing = {path: seed for split in splits for path, seed in split.items() if not path.exists()}
-    if missing:
-        workers = min(len(missing), len(os.sched_getaffinity(0)))
-        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-            shards = pool.map(_write_shard, missing, missing.values(), repeat(config), repeat(points))
-            list(track(shards, "Simulating scans", total=len(missing)))
-    return _read_shards(list(splits[0])), _read_shards(list(splits[1]))
+    training, validation = ensure_shards("scans", config, partial(simulate_shard, config, points), cache, points)
+    return _read_shards(training), _read_shards(validation)
 
 
 def simulate_shard(config: ScanSetConfig, points: int, rng: np.random.Generator) -> Scans:
@@ -92,16 +69,10 @@ def simulate_shard(config: ScanSetConfig, points: int, rng: np.random.Generator)
     return {name: np.array(column, dtype) for (name, dtype), column in columns} | shapes
 
 
-def _write_shard(path: Path, seed: tuple[int, int], config: ScanSetConfig, points: int) -> None:
-    with atomic_path(path) as temporary:
-        np.savez(temporary, **simulate_shard(config, points, np.random.default_rng(seed)))  # type: ignore[arg-type]
-
-
 def _read_shards(paths: list[Path]) -> Scans:
     shards, shapes = [], 0
     for path in paths:
-        with np.load(path) as archive:
-            shards.append(dict(archive))
+        shards.append(read_shard(path))
         shards[-1]["shape"] += shapes
         shapes += len(shards[-1]["surfaces"])
     return {name: np.concatenate([shard.pop(name) for shard in shards]) for name in list(shards[0])}

@@ -11,15 +11,16 @@ from safetensors.torch import save
 from spac_core.files import atomic_path
 from spac_core.models.lidar import LidarModel, LidarModelConfig
 from spac_core.models.parts import PartsModel, PartsModelConfig
+from spac_core.models.proposals import ProposalConfig, ProposalNet
 from spac_core.models.shape import ShapeModel, ShapeModelConfig
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "weights"
 
-Model = LidarModel | ShapeModel | PartsModel
-_KINDS: dict[str, Any] = {"lidar": LidarModel, "shape": ShapeModel, "parts": PartsModel}
+Model = LidarModel | ShapeModel | PartsModel | ProposalNet
+_KINDS: dict[str, Any] = {"lidar": LidarModel, "shape": ShapeModel, "parts": PartsModel, "proposals": ProposalNet}
 _CONFIG: TypeAdapter[Any] = TypeAdapter(
-    Annotated[LidarModelConfig | ShapeModelConfig | PartsModelConfig, Field(discriminator="kind")]
+    Annotated[LidarModelConfig | ShapeModelConfig | PartsModelConfig | ProposalConfig, Field(discriminator="kind")]
 )
 
 
@@ -29,7 +30,7 @@ def save_weights(model: Model, path: Path, training: dict[str, Any] | None = Non
     A LiDAR model is stored in half precision, to ship. A benchmark's is stored exactly, to score as it validated.
     """
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in model.state_dict().items()}
-    if isinstance(model, LidarModel) or model.config.frame is None:
+    if isinstance(model, LidarModel | ProposalNet) or model.config.frame is None:
         tensors = {name: tensor.half() for name, tensor in tensors.items()}
     metadata = {"config": model.config.model_dump_json(), "training": json.dumps(training)}
     with atomic_path(path) as temporary:

@@ -9,8 +9,10 @@ from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, Positi
 from spac_core.data.scan_cache import ScanSetConfig
 from spac_core.data.shapes.config import ShapeDataConfig
 from spac_core.data.shapes.part_set import PartDataConfig
+from spac_core.data.sweep_cache import SweepSetConfig
 from spac_core.models.lidar import LidarModelConfig
 from spac_core.models.parts import PartsModelConfig
+from spac_core.models.proposals import ProposalConfig
 from spac_core.models.shape import ShapeModelConfig
 from spac_core.settings import Settings
 from spac_core.train.adapt.config import BagConfig
@@ -48,6 +50,16 @@ class LidarTraining(_Training):
     data: LidarDataConfig
     steps: PositiveInt
     validation_batches: PositiveInt = 8
+
+
+class SweepData(Settings):
+    sweeps: SweepSetConfig = SweepSetConfig()
+
+
+class ProposalTraining(_Training):
+    model: ProposalConfig
+    data: SweepData = SweepData()
+    steps: PositiveInt
 
 
 class BagTraining(_Training):
@@ -114,4 +126,4 @@ class ScanPartsTraining(PartsTraining):
         return self
 
 
-TrainConfig = LidarTraining | BagTraining | ShapeTraining | ShapePartsTraining | ScanPartsTraining
+TrainConfig = LidarTraining | ProposalTraining | BagTraining | ShapeTraining | ShapePartsTraining | ScanPartsTraining

@@ -12,6 +12,7 @@ from spac_core.settings import Settings
 from spac_core.train.config import (
     BagTraining,
     LidarTraining,
+    ProposalTraining,
     ScanPartsTraining,
     ShapePartsTraining,
     ShapeTraining,
@@ -40,6 +41,8 @@ def _kind(model: Any) -> type[TrainConfig]:
     kind = model.get("kind") if isinstance(model, dict) else None
     if kind == "parts":
         return ScanPartsTraining if model.get("frame") is None else ShapePartsTraining
+    if kind == "proposals":
+        return ProposalTraining
     return LidarTraining if kind == "lidar" else ShapeTraining
 
 

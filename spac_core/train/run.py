@@ -17,10 +17,18 @@ from spac_core.files import atomic_path
 from spac_core.models.weights import Model, load_weights
 from spac_core.progress import log
 from spac_core.train.checkpoints import CHECKPOINT, WEIGHTS, AtomicCheckpoints, check_checkpoint
-from spac_core.train.config import BagTraining, LidarTraining, ScanPartsTraining, ShapePartsTraining, TrainConfig
+from spac_core.train.config import (
+    BagTraining,
+    LidarTraining,
+    ProposalTraining,
+    ScanPartsTraining,
+    ShapePartsTraining,
+    TrainConfig,
+)
 from spac_core.train.config_file import load_config
 from spac_core.train.engine import LOG_EVERY, Engine
 from spac_core.train.parts_tasks import ScanPartsTask, ShapePartsTask
+from spac_core.train.proposal_task import ProposalTask
 from spac_core.train.scan_task import ScanTask
 from spac_core.train.shape_task import ShapeTask
 from spac_core.train.task import Task
@@ -81,6 +89,8 @@ def _same(stored: Path, config: TrainConfig) -> bool:
 def _task(config: TrainConfig, data: Path | None, out: Path) -> Task:
     if isinstance(config, LidarTraining):
         return ScanTask(config, data or out / "data")
+    if isinstance(config, ProposalTraining):
+        return ProposalTask(config, data or out / "data")
     if isinstance(config, BagTraining):
         if data is None:
             raise ValueError("give the bag to learn from as --data")

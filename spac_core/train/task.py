@@ -27,9 +27,9 @@ class Task(ABC):
     @abstractmethod
     def validation_batch(self, index: int) -> Batch: ...
 
-    @abstractmethod
     def samples(self, batch: Batch) -> list[Sample]:
-        """What the model makes of a validation batch, for a picture."""
+        """The shapes that the model makes of a validation batch, for a picture."""
+        return []
 
     def rate(self, step: int) -> float:
         """The share of the learning rate, before any warm-up."""

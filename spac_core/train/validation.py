@@ -74,8 +74,8 @@ class Validation(lightning.Callback):
     def _keep(self, trainer: lightning.Trainer, figures: dict[str, float]) -> None:
         step, latest = trainer.global_step, self.history[-1]
         self.curves.log_metrics({f"val/{name}": value for name, value in figures.items()}, step)
-        picture = draw_gallery(self.task.samples(self._batch(trainer, 0))[:_PICTURED])
-        self.curves.experiment.add_figure("samples", picture, step, close=False)
+        if samples := self.task.samples(self._batch(trainer, 0)):
+            self.curves.experiment.add_figure("samples", draw_gallery(samples[:_PICTURED]), step, close=False)
         with atomic_path(self.out / "validation.json") as temporary:
             temporary.write_text(json.dumps(self.history, indent=1))
         best = min(self.history, key=lambda row: row[self.task.choose_by]) is latest

@@ -1,0 +1,71 @@
+"""Batches of sweeps for the proposal network: all their pillars in one list, with what each should vote for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spac_core.data.sweep_cache import UNLABELLED, StoredSweep
+from spac_core.geometry.boxes import yaw_rotation
+from spac_core.labels import UNKNOWN
+from spac_core.models.proposals import Level, ProposalConfig
+from spac_core.segmentation.pillars import Pillars, padded
+
+# A road user with fewer points cannot be told from clutter, so it counts neither way.
+_MIN_POINTS = 6
+# A road user of this many pillars has weight 1 in each. Smaller ones have more, so that people count beside lorries.
+_TYPICAL_PILLARS = 30
+
+
+def sweep_batch(
+    sweeps: Sequence[StoredSweep], config: ProposalConfig, rng: np.random.Generator | None = None
+) -> dict[str, Tensor]:
+    """The arguments of the network and of its loss. With an `rng`, each sweep is turned, mirrored and stretched."""
+    depth, parts = len(config.widths), []
+    first = np.zeros(depth + 1, np.int32)
+    for sweep in sweeps:
+        obstacles, axes, stretch = sweep.obstacles(), np.eye(2), 1.0
+        if rng:
+            axes = yaw_rotation(rng.uniform(0, 2 * np.pi))[:2, :2] * (1, rng.choice([-1, 1])) * rng.normal(1, 0.025)
+            stretch = rng.normal(1, 0.025)
+            obstacles.points[:, 3] = stretch * obstacles.points[:, 3] + rng.normal(0, 0.03)
+        pillars = Pillars.of(obstacles, depth, axes)
+        part = {"features": pillars.features, **_targets(sweep, pillars, config.labels, axes, stretch)}
+        part["rows"] += first[0]
+        for level, (neighbours, slots, children) in enumerate(pillars.levels):
+            part[f"neighbours {level}"] = neighbours + first[level] * (neighbours > 0)
+            part[f"slots {level}"] = slots + 4 * first[level + 1] * (slots > 0)
+            part[f"children {level}"] = children + first[level] * (children > 0)
+        first += [len(pillars.features), *(len(children) for *_, children in pillars.levels)]
+        parts.append(part)
+    batch = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return {
+        name: torch.from_numpy(values if name in ("rows", "truth") else padded(values)) for name, values in batch.items()
+    }
+
+
+def levels_of(batch: dict[str, Tensor], config: ProposalConfig) -> list[Level]:
+    return [Level(*(batch[f"{name} {level}"] for name in Level._fields)) for level in range(len(config.widths))]
+
+
+def _targets(
+    sweep: StoredSweep, pillars: Pillars, names: Sequence[str], axes: np.ndarray, stretch: float
+) -> dict[str, np.ndarray]:
+    """A pillar that holds any point of a road user belongs to it, since the crop is cut by height as well."""
+    count, on_user = len(pillars.places), sweep.owners >= 0
+    owners, weights = np.full(count, -1), np.ones(count, np.float32)
+    owners[pillars.pillar_of[on_user]] = sweep.owners[on_user]
+    weights[pillars.pillar_of[sweep.owners == UNLABELLED]] = 0
+    owners[0], weights[0] = -1, 0
+    rows = np.flatnonzero(owners >= 0)
+    owners = owners[rows]
+    enough = np.bincount(sweep.owners[on_user])[owners] >= _MIN_POINTS
+    weights[rows] = np.sqrt(_TYPICAL_PILLARS / np.bincount(owners)[owners]).clip(0.3, 2) * enough
+
+    labels = np.full(count, names.index(UNKNOWN))
+    labels[rows] = np.array([names.index(name) for name in sweep.labels], int)[owners]
+    boxes, scale = sweep.boxes[owners], np.linalg.norm(axes[0])
+    offset, front = boxes[:, 0, :2] @ axes.T - pillars.places[rows], boxes[:, 2:4, 0] @ axes.T
+    truth = np.column_stack([offset, boxes[:, 1] * (scale, scale, stretch), np.arctan2(front[:, 1], front[:, 0])])
+    return {"labels": labels, "weights": weights, "rows": rows, "truth": truth.astype(np.float32)}

@@ -1,0 +1,13 @@
+# The shipped proposal network, which finds the road users in a bare sweep. It learns from simulated streets alone.
+model:
+  kind: proposals
+data:
+  sweeps:
+    shards: 100
+steps: 22000
+batch_size: 4
+optimiser: muon
+learning_rate: 0.003
+warmup_steps: 100
+weight_decay: 0.03
+validate_every: 2000
