@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
 from spac_core import Completer
+from spac_core.cli.pictures import draw_completions
+from spac_core.common.labels import ROAD_USERS
 from spac_core.geometry.overlap import box_iou, tight_box
-from spac_core.labels import ROAD_USERS
 from spac_core.models.lidar import ON_SURFACE
-from spac_core.pictures import draw_completions
 
 REAL = ("apollo", "kitti", "lyft")
 COVERED, INVENTED = 0.2, 0.3

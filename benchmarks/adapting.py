@@ -16,7 +16,7 @@ from spac_core.io.bag.drive import DriveFrame, write_drive_bag
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
 from spac_core.train.config_file import load_config
-from spac_core.train.run import run
+from spac_core.train.trainer import run
 
 
 def write_bag(frames, tracks, path):

@@ -12,7 +12,7 @@ from spac_core.io.bag.drive import write_drive_bag
 from spac_core.io.cloud import Cloud
 from spac_core.io.formats import write_cloud
 from spac_core.io.kitti import open_kitti
-from spac_core.pipeline import Moment, Pipeline, cut_sweep
+from spac_core.pipeline import FrameContext, Pipeline, cut_sweep
 
 PERIOD = 0.1
 
@@ -52,7 +52,7 @@ def sweep():
     def job():
         number, table = next(frames)
         scan = cut_sweep(Cloud(np.ascontiguousarray(table[:, :3])))
-        pipeline.complete([replace(scan, moment=Moment("", number * PERIOD))])[0].cloud()
+        pipeline.complete([replace(scan, moment=FrameContext("", number * PERIOD))])[0].cloud()
 
     return job
 

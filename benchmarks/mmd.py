@@ -16,9 +16,9 @@ import torch
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from spac_core.evaluate.benchmark.bounds import SOURCE_POINTS_AT_ONCE, TARGETS_AT_ONCE, Grid, lower_bounds
-from spac_core.evaluate.benchmark.matching import best_match
-from spac_core.evaluate.benchmark.metrics import cd_l2
+from spac_core.evaluate.bounds import SOURCE_POINTS_AT_ONCE, TARGETS_AT_ONCE, Grid, lower_bounds
+from spac_core.evaluate.matching import best_match
+from spac_core.evaluate.metrics import cd_l2
 
 OUTPUTS, REFERENCES, POINTS = 2401, 5927, 16_384
 

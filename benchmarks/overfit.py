@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from spac_core.cli.train import show_progress
 from spac_core.train.config_file import load_config
-from spac_core.train.run import run
+from spac_core.train.trainer import run
 
 SYNSET, SHAPE = "03001627", "17f9eb6c0d818d45d7b20fded0142d7a"
 SETTINGS = ["data.mirror=false", "batch_size=1", "decay=null", "warmup_steps=20", "max_gradient_norm=2"]

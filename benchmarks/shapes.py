@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 import torch
 
 from spac_core.data.shapes import Case, ShapeSet, collate, observe
-from spac_core.evaluate.benchmark import methods
-from spac_core.evaluate.benchmark.protocols import score_shapes
+from spac_core.evaluate import methods
+from spac_core.evaluate.protocols import score_shapes
 from spac_core.inference.loading import load_inference
 from spac_core.models.shape import ShapeModel
 from spac_core.models.weights import save_weights
@@ -46,7 +46,7 @@ def completing(count):
     model, batch = setup(count)
     with TemporaryDirectory() as folder:
         save_weights(model, Path(folder, "weights"))
-        model = load_inference(Path(folder, "weights"), "cpu").shaper
+        model = load_inference(Path(folder, "weights"), "cpu").generator
     return torch.inference_mode()(lambda: model(observe(batch, model.input_points)))
 
 

@@ -4,25 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spac_core.completer import Completer
-    from spac_core.completion import Completion, CropWarning, Refusal
+    from spac_core.completion.completer import Completer
+    from spac_core.completion.results import Completion, CropWarning, Refusal
     from spac_core.geometry.boxes import Box
-    from spac_core.scene.free_space import FreeSpace
-    from spac_core.threads import limit_threads
-    from spac_core.tracker import Tracker
+    from spac_core.geometry.free_space import FreeSpace
+    from spac_core.inference.threads import limit_threads
+    from spac_core.tracking.tracker import Tracker
 
 __version__ = "0.1.0"
 __all__ = ["Box", "Completer", "Completion", "CropWarning", "FreeSpace", "Refusal", "Tracker", "limit_threads"]
 
 _HOMES = {
     "Box": "geometry.boxes",
-    "Completer": "completer",
-    "Completion": "completion",
-    "CropWarning": "completion",
-    "FreeSpace": "scene.free_space",
-    "Refusal": "completion",
-    "Tracker": "tracker",
-    "limit_threads": "threads",
+    "Completer": "completion.completer",
+    "Completion": "completion.results",
+    "CropWarning": "completion.results",
+    "FreeSpace": "geometry.free_space",
+    "Refusal": "completion.results",
+    "Tracker": "tracking.tracker",
+    "limit_threads": "inference.threads",
 }
 
 

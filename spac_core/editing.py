@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from spac_core.completer import Completer
+from spac_core.common.limits import DEFAULT_POINTS, MAX_GENERATED_POINTS, MIN_CROP_POINTS
+from spac_core.completion.completer import Completer
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.sampling import farthest_points, take
 from spac_core.inference import choose_device
-from spac_core.limits import DEFAULT_POINTS, MAX_GENERATED_POINTS, MIN_CROP_POINTS
 from spac_core.models.parts import PartsModel
-from spac_core.models.pose import Views
+from spac_core.models.pose import CanonicalBatch
 from spac_core.models.spovt import Code
 from spac_core.models.weights import load_weights
 
@@ -55,8 +55,8 @@ class Editor:
         box, points = self._locate(np.asarray(crop), sensor_origin, up)
         local = self._tensor(box.to_local(points))
         seen = take(local, farthest_points(local, self._model.input_points))
-        views = Views(seen, self._tensor(len(points)), self._tensor(box.to_local(np.asarray(sensor_origin))))
-        return Encoded(self._model.encode(views, self._tensor([0, 0, 0, *box.size, 0])), box)
+        crops = CanonicalBatch(seen, self._tensor(len(points)), self._tensor(box.to_local(np.asarray(sensor_origin))))
+        return Encoded(self._model.encode(crops, self._tensor([0, 0, 0, *box.size, 0])), box)
 
     @torch.inference_mode()
     def blend(

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from spac_core.completion import Completion
+from spac_core.common.limits import MAX_GENERATED_POINTS
+from spac_core.common.parts import NO_PART
+from spac_core.completion.results import Completion
 from spac_core.geometry.alpha_shape import alpha_shape
-from spac_core.geometry.view import spread_indices
-from spac_core.limits import MAX_GENERATED_POINTS
-from spac_core.parts import NO_PART
+from spac_core.geometry.canonical import spread_indices
 
 # The spacing is the distance to this neighbour, in the sparsest tenth of a cloud.
 _NEIGHBOUR, _SPARSEST = 8, 90

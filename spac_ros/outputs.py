@@ -11,7 +11,7 @@ from visualization_msgs.msg import MarkerArray
 from spac_core.io.detections import encode_detections
 from spac_core.io.markers import encode_markers, encode_meshes
 from spac_core.io.pointcloud2 import encode
-from spac_core.pipeline import Answer
+from spac_core.pipeline import ScanResult
 from spac_ros.messages import make
 
 _TYPES = {
@@ -32,7 +32,7 @@ class Outputs:
         self._publishers = {topic: node.create_publisher(kind, topic, _DEPTH) for topic, kind in _TYPES.items()}
         self._marker_ids, self._mesh_ids = _Numbering(), _Numbering()
 
-    def publish(self, header: Any, answer: Answer, mesh_objects: int) -> None:
+    def publish(self, header: Any, answer: ScanResult, mesh_objects: int) -> None:
         completed, objects, markers, meshes, interface = self._publishers.values()
         completed.publish(encode(answer.cloud(), header, make))
         if objects.get_subscription_count():

@@ -20,8 +20,8 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from rosidl_runtime_py.utilities import get_message
 
-from spac_core.evaluate.replay.topics import choose_topics
 from spac_core.io.bag import BagReader
+from spac_core.io.bag.topics import choose_topics
 
 _QOS = QoSProfile(depth=100)
 _LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from spac_core.limits import MAX_GENERATED_POINTS
+from spac_core.common.limits import MAX_GENERATED_POINTS
 
 Vector = tuple[float, float, float]
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from spac_core.cli.common import Device, InstanceField, Points, SensorOrigin, Threads, Up, Weights, exit_on_error, say
-from spac_core.limits import DEFAULT_POINTS
+from spac_core.common.limits import DEFAULT_POINTS
 
 
 class Format(str, Enum):

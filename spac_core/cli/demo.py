@@ -20,12 +20,12 @@ def demo(
 ) -> None:
     """Simulate a drive, complete its road users, and write a picture and a report."""
     from spac_core import Completer
-    from spac_core.evaluate.replay.run import Replay
-    from spac_core.evaluate.replay.topics import choose_topics
+    from spac_core.cli.pictures import draw_completions
     from spac_core.io.bag import BagReader
+    from spac_core.io.bag.topics import choose_topics
     from spac_core.io.formats.recordings import read_first_cloud
-    from spac_core.pictures import draw_completions
     from spac_core.pipeline import complete_frame, cut_crops
+    from spac_core.replay.replayer import Replay
     from spac_core.simulate.drive import write_drive
 
     with exit_on_error():

@@ -10,7 +10,7 @@ import typer
 from spac_core.cli.common import Device, Points, SensorOrigin, Up, exit_on_error, say
 from spac_core.cli.complete import Format
 from spac_core.cli.crop_file import read_scan, require_new
-from spac_core.limits import DEFAULT_POINTS
+from spac_core.common.limits import DEFAULT_POINTS
 
 if TYPE_CHECKING:
     from spac_core.editing import Editor, Encoded
@@ -43,8 +43,8 @@ def edit(
         paths = [out / f"step_{step:0{len(str(steps - 1))}d}.{file_format.value}" for step in range(steps)]
         require_new(paths, [source, target])
         scans = [read_scan(path, sensor_origin, up) for path in (source, target)]
+        from spac_core.cli.pictures import draw_strip
         from spac_core.editing import Editor
-        from spac_core.pictures import draw_strip
 
         editor, name = Editor(weights, device), None if part.lower() == "all" else part
         editor.parts_named(name)

@@ -9,7 +9,7 @@ import typer
 
 from spac_core.cli.common import Device, exit_on_error, say
 from spac_core.cli.train import Config, Overrides, show_progress
-from spac_core.files import atomic_path
+from spac_core.common.files import atomic_path
 
 _TITLES = {"cd_l1": "CD-L1", "cd_l2": "CD-L2", "f_score": "F-score", "mmd": "MMD", "miou": "mIoU"}
 _TITLES |= {"share_error": "Share error", "mean_shares_error": "That of mean shares"}
@@ -40,9 +40,9 @@ def evaluate(
             raise ValueError("give exactly one of --weights, --predictions and --baseline")
         gallery = gallery or (json_file and json_file.with_suffix(".png"))
         _check_results(data, {".json": json_file, ".png": gallery})
-        from spac_core.evaluate.benchmark.gallery import draw_gallery
-        from spac_core.evaluate.benchmark.parts import PartsBenchmark
-        from spac_core.evaluate.benchmark.run import Benchmark
+        from spac_core.evaluate.evaluation import Benchmark
+        from spac_core.evaluate.gallery import draw_gallery
+        from spac_core.evaluate.parts import PartsBenchmark
         from spac_core.train.config import ShapePartsTraining, ShapeTraining
         from spac_core.train.config_file import load_config
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from spac_core.cli.common import Weights, exit_on_error, say
-from spac_core.limits import MAX_GENERATED_POINTS
+from spac_core.common.limits import MAX_GENERATED_POINTS
 
 
 def export(

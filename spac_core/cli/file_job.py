@@ -22,7 +22,7 @@ from spac_core.io.formats.naming import cloud_files, identities, name_outputs
 
 if TYPE_CHECKING:
     from spac_core import Completer, Completion
-    from spac_core.pipeline import Answer, Scan
+    from spac_core.pipeline import Scan, ScanResult
 
 BATCH_FILES, BATCH_POINTS = 32, 500_000
 PREVIEW_OBJECTS = 12
@@ -65,7 +65,7 @@ class FileJob:
 
     def draw(self, path: Path) -> None:
         if self._previews:
-            from spac_core.pictures import draw_completions
+            from spac_core.cli.pictures import draw_completions
 
             titles, completions = zip(*self._previews, strict=True)
             draw_completions(completions, path, titles)
@@ -74,7 +74,7 @@ class FileJob:
     @cached_property
     def _completer(self) -> Completer:
         from spac_core import Completer
-        from spac_core.threads import limit_threads
+        from spac_core.inference.threads import limit_threads
 
         limit_threads(self.threads)
         return Completer.load(self.weights, self.device)
@@ -103,7 +103,7 @@ class FileJob:
                 if faults := answer.faults():
                     raise ValueError(f"written as it was, not completed: {faults[0]}")
 
-    def _keep_for_preview(self, path: Path, answer: Answer) -> None:
+    def _keep_for_preview(self, path: Path, answer: ScanResult) -> None:
         results = [item.completion for item in answer.objects if not (self.sweep and item.completion.refusal)]
         self._previews += [(path.name, result) for result in results[: PREVIEW_OBJECTS - len(self._previews)]]
 
@@ -116,7 +116,7 @@ class FileJob:
             say(f"error: {path}: {str(error) or 'out of memory'}", err=True)
 
 
-def _describe(answer: Answer) -> str:
+def _describe(answer: ScanResult) -> str:
     results = [item.completion for item in answer.objects]
     if len(results) != 1:
         labels = Counter(result.label for result in results)

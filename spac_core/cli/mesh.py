@@ -69,7 +69,7 @@ def _observed(scan: Scan) -> np.ndarray:
 def _as_they_are(scan: Scan) -> Iterator[Object]:
     import numpy as np
 
-    from spac_core.parts import NO_PART
+    from spac_core.common.parts import NO_PART
 
     observed, part = _observed(scan), scan.cloud.fields.get("part")
     known = part is not None and part.ndim == 1 and np.isin(part, np.arange(NO_PART + 1)).all()

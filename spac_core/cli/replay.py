@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from spac_core.cli.common import Device, InstanceField, Points, Threads, Weights, exit_on_error, progress_bar, say
-from spac_core.limits import DEFAULT_POINTS
+from spac_core.common.limits import DEFAULT_POINTS
 
 if TYPE_CHECKING:
-    from spac_core.evaluate.replay.run import Replay
+    from spac_core.replay.replayer import Replay
 
 _FIGURES = {
     "against_labels": {"iou": "box IoU", "coverage": "coverage"},
@@ -60,8 +60,8 @@ def replay(
     threads: Threads = 0,
 ) -> None:
     """Run the node's work over a bag, and score it."""
-    from spac_core.evaluate.replay.topics import choose_topics
     from spac_core.io.bag import BagReader
+    from spac_core.io.bag.topics import choose_topics
     from spac_core.live.settings import NodeSettings
 
     with exit_on_error(), BagReader(bag) as reader:
@@ -80,8 +80,8 @@ def replay(
         say(f"Completing {topics.form} from {topics.clouds}")
 
         from spac_core import Completer
-        from spac_core.evaluate.replay.run import Replay
-        from spac_core.threads import limit_threads
+        from spac_core.inference.threads import limit_threads
+        from spac_core.replay.replayer import Replay
 
         limit_threads(threads)
         run_replay(Replay(reader, topics, Completer.load(weights, device), settings, labelled_fov), out)

@@ -39,7 +39,7 @@ def train(
     with exit_on_error():
         initial = [f"initial_weights={json.dumps(weights, ensure_ascii=False)}"] if weights else []
         settings = load_config(config, [*(overrides or []), *initial])
-        from spac_core.train.run import run
+        from spac_core.train.trainer import run
 
         best = run(settings, out, data)
     if _is_first_process():
@@ -48,7 +48,7 @@ def train(
 
 def show_progress() -> None:
     """Send the library's log lines to standard error."""
-    from spac_core.progress import log
+    from spac_core.common.progress import log
 
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO if _is_first_process() else logging.ERROR)

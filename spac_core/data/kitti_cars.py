@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spac_core.common.files import atomic_path
+from spac_core.common.progress import log, tracked
 from spac_core.data.shapes.packed import read_all, require_files
-from spac_core.files import atomic_path
 from spac_core.geometry.boxes import yaw_rotation
 from spac_core.io.cloud import Cloud
 from spac_core.io.formats import read_cloud, write_cloud
 from spac_core.io.kitti import open_kitti
-from spac_core.progress import log, tracked
 
 _PCN_CORNERS = [2, 0, 4, 6, 3, 1, 5, 7]
 """PCN's order of `Box.corners`: from its corner 0 to its corner 3 is from back to front."""

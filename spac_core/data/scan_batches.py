@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from spac_core.common.labels import LABELS, UNKNOWN
 from spac_core.data.scan_cache import Scans
-from spac_core.labels import LABELS, UNKNOWN
 
 
 class ScanBatches:
@@ -17,9 +17,9 @@ class ScanBatches:
         self.objects, self.clutter = np.flatnonzero(~is_clutter), np.flatnonzero(is_clutter)
 
     def draw(self, size: int, rng: np.random.Generator) -> dict[str, Tensor]:
-        """Views and labels of `size` scans, poses of the objects, and the truth of the first `shape_share` of those.
+        """CanonicalBatch and labels of `size` scans, poses of the objects, and the truth of the first `shape_share` of those.
 
-        A true surface in the view frame is `surface @ placement + centre`.
+        A true surface in the canonical frame is `surface @ placement + centre`.
         """
         objects = max(1, round(size * (1 - self.clutter_share)))
         shapes = max(1, round(objects * self.shape_share))
@@ -34,7 +34,7 @@ class ScanBatches:
             scale = stretch * mirror
             sensor, placement = sensor * scale, placement * scale[:shapes, None]
             pose = pose * np.hstack([scale, stretch, mirror[:, 1:2]])[:objects]
-            # A prefix of a view is what a voxel filter would have left of the crop.
+            # A prefix of a canonical crop is what a voxel filter would have left of the crop.
             thinned = np.where(rng.random(size) < 0.12, rng.integers(24, max(25, points.shape[1]), size), distinct)
             distinct = np.minimum(distinct, thinned)
             cloud += torch.from_numpy(rng.random(points.shape, np.float32) - 0.5) * 0.02

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from spac_core.common.labels import LABELS, UNKNOWN
+from spac_core.common.limits import MIN_CROP_POINTS
 from spac_core.data.shards import ShardConfig, ensure_shards, read_shard
-from spac_core.geometry.view import View
-from spac_core.labels import LABELS, UNKNOWN
-from spac_core.limits import MIN_CROP_POINTS
+from spac_core.geometry.canonical import CanonicalCrop
 from spac_core.simulate.scans import Subject, scan
 from spac_core.simulate.shapes import random_shape
 
 Scans = dict[str, np.ndarray]
-"""By scan: `points` (K, 3), `distinct`, `sensor` (3,), `pose` (7,) and `rotation` (3, 3) in the view frame, `label`,
+"""By scan: `points` (K, 3), `distinct`, `sensor` (3,), `pose` (7,) and `rotation` (3, 3) in the canonical frame, `label`,
 and `shape`, an index into `surfaces` (T, 3), which are in each shape's own frame, and into `surface_parts` (T,)."""
 
 
@@ -50,9 +50,18 @@ def simulate_shard(config: ScanSetConfig, points: int, rng: np.random.Generator)
             crop = scan(subject, cars, rng)
             if len(crop.points) < MIN_CROP_POINTS:
                 continue
-            view = View.of(crop.points, np.zeros(3), np.eye(3), points)
-            truth = view.pose_of(crop.box), view.rotation.T @ crop.box.rotation
-            rows.append((view.points, view.distinct, view.sensor, *truth, LABELS.index(shape.label), len(surfaces) - 1))
+            canonical = CanonicalCrop.of(crop.points, np.zeros(3), np.eye(3), points)
+            truth = canonical.pose_of(crop.box), canonical.rotation.T @ crop.box.rotation
+            rows.append(
+                (
+                    canonical.points,
+                    canonical.distinct,
+                    canonical.sensor,
+                    *truth,
+                    LABELS.index(shape.label),
+                    len(surfaces) - 1,
+                )
+            )
             if len(rows) == wanted:
                 break
     types = {

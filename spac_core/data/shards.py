@@ -13,8 +13,8 @@ from pydantic import PositiveInt
 from rich.progress import track
 from threadpoolctl import threadpool_limits
 
-from spac_core.files import atomic_path
-from spac_core.settings import Settings
+from spac_core.common.files import atomic_path
+from spac_core.common.settings import Settings
 
 SIMULATOR_VERSION = 2
 """Raise this when the simulator's output changes, so that old caches are not taken for new ones."""

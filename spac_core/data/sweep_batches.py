@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from spac_core.common.labels import UNKNOWN
 from spac_core.data.sweep_cache import UNLABELLED, StoredSweep
 from spac_core.geometry.boxes import yaw_rotation
-from spac_core.labels import UNKNOWN
 from spac_core.models.proposals import Level, ProposalConfig
 from spac_core.segmentation.pillars import Pillars, padded
 
@@ -41,7 +41,8 @@ def sweep_batch(
         parts.append(part)
     batch = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     return {
-        name: torch.from_numpy(values if name in ("rows", "truth") else padded(values)) for name, values in batch.items()
+        name: torch.from_numpy(values if name in ("rows", "truth") else padded(values))
+        for name, values in batch.items()
     }
 
 

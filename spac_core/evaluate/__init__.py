@@ -1,1 +1,1 @@
-"""Measuring completions: on recordings, and by the benchmarks' protocols."""
+"""The paper's benchmarks: PCN, ShapeNet-55/34 and KITTI."""

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spac_core.common.labels import ROAD_USERS
+from spac_core.common.limits import DEFAULT_POINTS
 from spac_core.geometry.boxes import Box
+from spac_core.geometry.canonical import CanonicalCrop
 from spac_core.geometry.sampling import farthest_points, take
-from spac_core.geometry.view import View
 from spac_core.inference.networks import Networks
 from spac_core.inference.prior import prior_row
-from spac_core.labels import ROAD_USERS
-from spac_core.limits import DEFAULT_POINTS
 from spac_core.models.lidar import LidarModel
 from spac_core.models.shape import ShapeModel
 from spac_core.models.weights import Model, load_weights
@@ -21,7 +21,7 @@ Tensors = dict[str, Tensor]
 
 
 class CropGraph(nn.Module):
-    """From views of LiDAR crops to objects: the pose stage, the edge detector and the shape network."""
+    """From canonical crops of LiDAR crops to objects: the pose stage, the edge detector and the shape network."""
 
     def __init__(self, model: Model, points: int | None) -> None:
         super().__init__()
@@ -29,8 +29,8 @@ class CropGraph(nn.Module):
         assert isinstance(lidar, LidarModel)
         self.pose, self.model, self.points = lidar.pose, model, points or DEFAULT_POINTS
         self.networks = Networks(self.pose, model, torch.device("cpu"))
-        self.no_prior = torch.tensor(prior_row(None, self._view(np.random.default_rng(0))), dtype=torch.float32)
-        self.about = {"frame": "the view frame, in metres", "labels": " ".join(ROAD_USERS)}
+        self.no_prior = torch.tensor(prior_row(None, self._canonical(np.random.default_rng(0))), dtype=torch.float32)
+        self.about = {"frame": "the canonical frame, in metres", "labels": " ".join(ROAD_USERS)}
 
     def forward(self, points: Tensor, distinct: Tensor, sensor: Tensor) -> Tensors:
         rows = torch.cat([points.flatten(1), distinct[:, None], sensor, self.no_prior.expand(len(points), -1)], dim=1)
@@ -42,14 +42,17 @@ class CropGraph(nn.Module):
         return {"recognised": objects.rows >= 0, "generated": objects.points} | present
 
     def example(self, batch: int, rng: np.random.Generator) -> Tensors:
-        views = [self._view(rng) for _ in range(batch)]
-        columns = {name: np.array([getattr(view, name) for view in views]) for name in ("points", "distinct", "sensor")}
+        crops = [self._canonical(rng) for _ in range(batch)]
+        columns = {
+            name: np.array([getattr(canonical, name) for canonical in crops])
+            for name in ("points", "distinct", "sensor")
+        }
         return {name: torch.tensor(values, dtype=torch.float32) for name, values in columns.items()}
 
-    def _view(self, rng: np.random.Generator) -> View:
+    def _canonical(self, rng: np.random.Generator) -> CanonicalCrop:
         box = Box.from_yaw((12, 5, -1), (4.4, 1.8, 1.5), rng.uniform(-3, 3))
         crop = box.from_local(_corner_of_cube(int(rng.integers(100, 1000)), rng) * box.size)
-        return View.of(crop, np.zeros(3), np.eye(3), self.networks.input_points)
+        return CanonicalCrop.of(crop, np.zeros(3), np.eye(3), self.networks.input_points)
 
 
 class ShapeGraph(nn.Module):

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from spac_core.common.files import atomic_path
 from spac_core.export.graphs import CropGraph, ShapeGraph, load_graph
-from spac_core.files import atomic_path
 from spac_core.geometry.kernels import plain_tensors
 
 try:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from spac_core.geometry.boxes import Box, yaw_rotation
-from spac_core.geometry.view import level_frame
+from spac_core.geometry.canonical import level_frame
 
 
 def levelling(origin: np.ndarray, up: np.ndarray) -> np.ndarray:

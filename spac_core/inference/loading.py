@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from spac_core.inference.batching import Inference
 from spac_core.inference.device import choose_device
-from spac_core.inference.run import Inference
 from spac_core.models.lidar import LidarModel
 from spac_core.models.weights import load_weights
 

@@ -15,11 +15,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from spac_core.common.labels import LABELS
 from spac_core.geometry.boxes import Box
+from spac_core.geometry.canonical import CanonicalCrop
 from spac_core.geometry.poses import turn
-from spac_core.geometry.view import View
-from spac_core.labels import LABELS
-from spac_core.models.pose import Estimate, Views
+from spac_core.models.pose import CanonicalBatch, Estimate
 
 # A row holds the pose, the weights of centre, size and yaw, the front's logit, the class logits, and `certain`.
 _COLUMNS = (7, 3, 3, 1, 1, len(LABELS), 1)
@@ -27,7 +27,7 @@ PRIOR_WIDTH = sum(_COLUMNS)
 # The most logits by which a known heading favours its own axis among the pose stage's guesses.
 _AXIS_PULL = 5.0
 # Squared standard errors at which a prior that disagrees with the crop has lost half its weight.
-_DISSENT = 9.0
+CAUCHY_SCALE = 9.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +72,12 @@ class Evidence(NamedTuple):
         return np.concatenate([np.minimum(row[:1], length), row[1:]])
 
 
-def prior_row(prior: Prior | None, view: View) -> np.ndarray:
+def prior_row(prior: Prior | None, canonical: CanonicalCrop) -> np.ndarray:
     """One row of the `priors` that the functions below take."""
     if prior is None:
         return np.zeros(PRIOR_WIDTH)
     weights = [*[prior.centre_weight] * 3, *prior.size_weight, prior.yaw_weight, prior.front]
-    pose = view.pose_of(prior.box) if prior.box else np.zeros(7)
+    pose = canonical.pose_of(prior.box) if prior.box else np.zeros(7)
     return np.concatenate([pose, weights, prior.classes, [prior.certain]])
 
 
@@ -96,7 +96,7 @@ def starting_pose(earlier: Estimate, priors: Tensor) -> Tensor:
     return torch.where(is_certain(priors)[:, None], priors[:, :7], earlier.pose)
 
 
-def fuse(last: Estimate, priors: Tensor, views: Views) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def fuse(last: Estimate, priors: Tensor, crops: CanonicalBatch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The (B, 7) poses to complete in, their class logits, their (B,) expected IoU, and rows of `Evidence`."""
     known, centre_weight, size_weight, yaw_weight, front, classes, certain = priors.split(_COLUMNS, dim=1)
     turns = known[:, 6:] - last.guesses[..., 6]
@@ -108,13 +108,15 @@ def fuse(last: Estimate, priors: Tensor, views: Views) -> tuple[Tensor, Tensor, 
     size_variance = faces.sum(dim=1)
     flip = backwards > front * apart.cos()
 
-    # Turning about the view's origin, which is among the points, keeps the faces that were seen on them.
+    # Turning about the canonical crop's origin, which is among the points, keeps the faces that were seen on them.
     apart = (apart + math.pi / 2) % math.pi - math.pi / 2
-    pull = _tempered(yaw_weight, apart, yaw_variance) * yaw_variance
+    pull = robust_weight(yaw_weight, apart, yaw_variance) * yaw_variance
     centre, yaw = turn(centre[:, None], -yaw[:, 0])[:, 0], yaw + apart * pull / (1 + pull)
     shift, growth = turn(known[:, None, :3], -yaw[:, 0])[:, 0] - centre, known[:, 3:6] - size
-    centre_weight = _tempered(centre_weight, shift, size_variance / 4)
-    high, low, left = _move_faces(faces, shift, centre_weight, growth, _tempered(size_weight, growth, size_variance))
+    centre_weight = robust_weight(centre_weight, shift, size_variance / 4)
+    high, low, left = _move_faces(
+        faces, shift, centre_weight, growth, robust_weight(size_weight, growth, size_variance)
+    )
     centre = turn((centre + (high - low) / 2)[:, None], yaw[:, 0])[:, 0]
     pose = torch.cat([centre, size + high + low, yaw + math.pi * flip], dim=1)
 
@@ -126,9 +128,9 @@ def fuse(last: Estimate, priors: Tensor, views: Views) -> tuple[Tensor, Tensor, 
     return torch.where(certain > 0, known, pose), last.classes + classes, quality.maximum(certain[:, 0]), evidence
 
 
-def _tempered(weight: Tensor, gap: Tensor, variance: Tensor) -> Tensor:
+def robust_weight(weight: Tensor, gap: Tensor, variance: Tensor) -> Tensor:
     """A prior's weight, lessened where its gap to an estimate of this variance is more than both can explain."""
-    return weight / (1 + gap.square() * weight / (_DISSENT * (1 + weight * variance)))
+    return weight / (1 + gap.square() * weight / (CAUCHY_SCALE * (1 + weight * variance)))
 
 
 def _move_faces(

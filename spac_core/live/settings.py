@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from spac_core.limits import DEFAULT_POINTS, MAX_GENERATED_POINTS
-from spac_core.settings import Settings
+from spac_core.common.limits import DEFAULT_POINTS, MAX_GENERATED_POINTS
+from spac_core.common.settings import Settings
 
 READ_ON_ACTIVATION = ("weights", "device", "threads")
 """These cannot change while the node is active. All others take effect at once."""

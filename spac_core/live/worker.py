@@ -15,17 +15,17 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from spac_core.completer import Completer
-from spac_core.completion import Refusal
+from spac_core.completion.completer import Completer
+from spac_core.completion.results import Refusal
+from spac_core.inference.threads import limit_threads
 from spac_core.io.detections import decode_detections
 from spac_core.io.pointcloud2 import decode
+from spac_core.live.frame_queue import FrameQueue, Message, QueuedFrame, time_allowed
 from spac_core.live.health import Health
-from spac_core.live.inbox import Frame, Inbox, Message, time_allowed
 from spac_core.live.pairing import DetectionStore, UnpairedError, nanoseconds
 from spac_core.live.settings import NodeSettings
-from spac_core.pipeline import Answer, Moment, Pipeline, Scan, cut_crops, cut_sweep
-from spac_core.scene.frames import Lookup, MissingTransformError, find_fixed_pose, find_transform, find_viewpoint
-from spac_core.threads import limit_threads
+from spac_core.pipeline import FrameContext, Pipeline, Scan, ScanResult, cut_crops, cut_sweep
+from spac_core.pipeline.tf_tree import Lookup, MissingTransformError, find_fixed_pose, find_transform, find_viewpoint
 
 _POLL = 0.002
 """Seconds between looks at frames that wait for a transform or for the end of a burst."""
@@ -47,12 +47,16 @@ class Worker:
     """
 
     def __init__(
-        self, settings: NodeSettings, tree: TransformTree, publish: Callable[[Any, Answer, int], None], health: Health
+        self,
+        settings: NodeSettings,
+        tree: TransformTree,
+        publish: Callable[[Any, ScanResult, int], None],
+        health: Health,
     ) -> None:
         """Returns once the model is warm. Raises what `Completer.load` raises."""
         self.settings, self.detector_present = settings, False
         self._tree, self._publish, self._health = tree, publish, health
-        self._inbox, self._detections = Inbox(), DetectionStore()
+        self._queue, self._detections = FrameQueue(), DetectionStore()
         self._news, self._running = threading.Condition(), True
         # torch keeps a pool for each thread that calls it, so the thread that will serve is the one to warm up.
         self._thread = ThreadPoolExecutor(1, "completion")
@@ -72,7 +76,7 @@ class Worker:
             self._running = False
             self._news.notify()
         self._thread.shutdown()
-        self._health.count(dropped=self._inbox.remove(self._inbox.waiting()))
+        self._health.count(dropped=self._queue.remove(self._queue.waiting()))
         del self._pipeline
         gc.unfreeze()
         gc.collect()
@@ -99,7 +103,7 @@ class Worker:
             cloud = decode(message)
             crops = None if is_sweep else cut_crops(cloud, instance_field=self.settings.instance_field).crops
             with self._news:
-                self._inbox.add(Message(message.header, cloud, crops, arrived))
+                self._queue.add(Message(message.header, cloud, crops, arrived))
                 self._news.notify()
 
     def _serve(self) -> None:
@@ -120,22 +124,22 @@ class Worker:
         except Exception as error:  # noqa: BLE001  (out of memory, say: the next frame may still succeed)
             self._health.report("completion failed", repr(error), refused=count)
 
-    def _next_batch(self) -> list[tuple[Frame, Message]]:
+    def _next_batch(self) -> list[tuple[QueuedFrame, Message]]:
         """Blocks until there is work. Empty once the worker is closed."""
         with self._news:
             while self._running:
                 now, settings = time.monotonic(), self.settings
-                for frame in self._inbox.waiting():
+                for frame in self._queue.waiting():
                     if not frame.ready:
                         self._prepare(frame, now, settings)
-                if stale := self._inbox.drop_stale(now, settings):
+                if stale := self._queue.drop_stale(now, settings):
                     self._health.report("overload", "stale frames were dropped for newer ones", dropped=stale)
-                if batch := self._inbox.take(now, settings):
+                if batch := self._queue.take(now, settings):
                     return batch
-                self._news.wait(_POLL if self._inbox.waiting() else None)
+                self._news.wait(_POLL if self._queue.waiting() else None)
         return []
 
-    def _prepare(self, frame: Frame, now: float, settings: NodeSettings) -> None:
+    def _prepare(self, frame: QueuedFrame, now: float, settings: NodeSettings) -> None:
         """Make the frame ready, leave it to wait, or refuse it if it has waited long enough."""
         try:
             self._pair(frame, settings)
@@ -143,21 +147,21 @@ class Worker:
             frame.ready = True
         except UnpairedError as error:
             if now - frame.arrived > settings.detections_timeout:
-                self._health.report("stamps do not pair up", error, refused=self._inbox.remove([frame]))
+                self._health.report("stamps do not pair up", error, refused=self._queue.remove([frame]))
         except MissingTransformError as error:
             if now - frame.arrived > settings.tf_timeout:
-                self._health.report("missing transform", error, refused=self._inbox.remove([frame]))
+                self._health.report("missing transform", error, refused=self._queue.remove([frame]))
         except Exception as error:  # noqa: BLE001  (no input may end this thread)
-            self._health.report("completion failed", repr(error), refused=self._inbox.remove([frame]))
+            self._health.report("completion failed", repr(error), refused=self._queue.remove([frame]))
         if not frame.ready:
             frame.waiting_since = now
 
-    def _pair(self, frame: Frame, settings: NodeSettings) -> None:
+    def _pair(self, frame: QueuedFrame, settings: NodeSettings) -> None:
         if self.needs_detections and frame.is_sweep and frame.detections is None:
             claimed = self._detections.claim(frame.header.stamp, settings.stamp_tolerance)
             frame.detections_frame, frame.detections = claimed
 
-    def _locate(self, frame: Frame, now: float, settings: NodeSettings) -> None:
+    def _locate(self, frame: QueuedFrame, now: float, settings: NodeSettings) -> None:
         name, lookup = frame.header.frame_id, partial(self._tree.matrix, nanoseconds=nanoseconds(frame.header.stamp))
         frame.viewpoint = find_viewpoint(name, lookup, self._tree.parents, settings.sensor_frame, settings.up_frame)
         if frame.viewpoint.assumption:
@@ -165,7 +169,7 @@ class Worker:
         if settings.tracking:
             pose = self._fixed_pose(name, lookup, patient=now - frame.arrived <= settings.tf_timeout)
             stamp = nanoseconds(frame.header.stamp) / 1e9
-            frame.moment = Moment((name, frame.is_sweep), stamp, pose, settings.track_by)
+            frame.moment = FrameContext((name, frame.is_sweep), stamp, pose, settings.track_by)
         if frame.detections:
             move = find_transform(name, frame.detections_frame or name, lookup)
             frame.detections = [hint and replace(hint, box=hint.box.transformed(move)) for hint in frame.detections]
@@ -179,14 +183,14 @@ class Worker:
             self._health.report("no odometry", f"tracking without the sensor's pose, as there is {error}")
             return None
 
-    def _complete(self, batch: list[tuple[Frame, Message]]) -> list[Answer]:
+    def _complete(self, batch: list[tuple[QueuedFrame, Message]]) -> list[ScanResult]:
         """Only a sweep can fail to be cut, and a sweep is a batch of its own."""
         now, settings = time.monotonic(), self.settings
         deadline = now + time_allowed([frame for frame, _ in batch], now, settings)
         scans = [_cut(frame, message) for frame, message in batch]
         return self._pipeline.complete(scans, settings.points, deadline - time.monotonic())
 
-    def _account(self, answer: Answer, latency: float) -> None:
+    def _account(self, answer: ScanResult, latency: float) -> None:
         refusals = answer.refusals()
         passed = refusals.total()
         self._health.answered(latency)
@@ -205,7 +209,7 @@ def _load(settings: NodeSettings) -> Pipeline:
     return pipeline
 
 
-def _cut(frame: Frame, message: Message) -> Scan:
+def _cut(frame: QueuedFrame, message: Message) -> Scan:
     assert frame.viewpoint is not None
     origin, up = frame.viewpoint.origin, frame.viewpoint.up
     if message.crops is None:

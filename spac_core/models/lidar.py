@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from spac_core.common.labels import ROAD_USERS
+from spac_core.common.settings import Settings
 from spac_core.geometry.poses import into_pose, out_of_pose
-from spac_core.labels import ROAD_USERS
-from spac_core.models.pose import PoseConfig, PoseNet, Views
-from spac_core.models.shaper import Shapes, kept_in_box
+from spac_core.models.generator import Shapes, kept_in_box
+from spac_core.models.pose import CanonicalBatch, PoseConfig, PoseNet
 from spac_core.models.spac_net import Prediction, SpacNet, SpacNetConfig
-from spac_core.settings import Settings
 
 ON_SURFACE = 0.1
 """A generated point's confidence is the chance that it lies within this many metres of the true surface."""
@@ -38,22 +38,22 @@ class LidarModel(nn.Module):
         self.pose = PoseNet(config.pose)
         self.shape = SpacNet(config.shape, context_width=len(ROAD_USERS) + 7)
 
-    def generate(self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
-        prediction, interface = self.predict(views, pose, classes, quality, points)
+    def generate(self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
+        prediction, interface = self.predict(crops, pose, classes, quality, points)
         local = kept_in_box(into_pose(prediction.generated, pose), pose[:, 3:6])
         generated = out_of_pose(_stood_on_floor(local, pose[:, 5]), pose)
         return Shapes(generated, prediction.certainty.sigmoid(), interface)
 
     def predict(
-        self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int | None = None
+        self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, points: int | None = None
     ) -> tuple[Prediction, Tensor]:
-        """Complete views in their (B, 7) poses, given (B, len(LABELS)) class logits and the poses' (B,) expected IoU.
+        """Complete canonical crops in their (B, 7) poses, given (B, len(LABELS)) class logits and the poses' (B,) expected IoU.
 
-        Returns the prediction, in metres in the view frame, and the interface's (B, N_T) indices into the views.
+        Returns the prediction, in metres in the canonical frame, and the interface's (B, N_T) indices into the canonical crops.
         """
-        local, half = into_pose(views.points, pose), pose[:, None, 3:6] / 2
+        local, half = into_pose(crops.points, pose), pose[:, None, 3:6] / 2
         interface = self.shape.find_interface(local)
-        sensor = normalize(into_pose(views.sensor[:, None], pose)[:, 0], dim=1)
+        sensor = normalize(into_pose(crops.sensor[:, None], pose)[:, 0], dim=1)
         kinds = classes[:, : len(ROAD_USERS)].softmax(dim=1)
         context = torch.cat([kinds, half[:, 0].log(), sensor, 4 * quality[:, None] - 3], dim=1)
         # Every box becomes the same cube, so that one shape serves many sizes.

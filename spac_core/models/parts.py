@@ -7,14 +7,14 @@ from pydantic import field_validator
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from spac_core.common.labels import VEHICLES
+from spac_core.common.parts import PARTS
+from spac_core.common.settings import Settings
 from spac_core.geometry.poses import into_pose, out_of_pose
-from spac_core.labels import VEHICLES
-from spac_core.models.pose import Views
+from spac_core.models.generator import Shapes, kept_in_box
+from spac_core.models.pose import CanonicalBatch
 from spac_core.models.shape import ShapeFrame
-from spac_core.models.shaper import Shapes, kept_in_box
 from spac_core.models.spovt import Code, Spovt, SpovtConfig
-from spac_core.parts import PARTS
-from spac_core.settings import Settings
 
 
 class PartsModelConfig(Settings):
@@ -40,17 +40,17 @@ class PartsModel(nn.Module):
         self.completes: tuple[str, ...] = cars if config.category == "car" else ()
         self.shape = Spovt(config.shape, len(self.part_names), context_width=0 if config.frame else 6)
 
-    def generate(self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
-        code = self.encode(views, pose)
+    def generate(self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
+        code = self.encode(crops, pose)
         cloud = self.shape.sample(code, points)
         parts = torch.cat([code.parts.view(len(pose), -1), cloud.parts], dim=1)
         generated = out_of_pose(self.in_box(cloud.points, pose[:, 3:6]), pose)
         return Shapes(generated, cloud.certainty.sigmoid(), parts[:, :0], parts)
 
-    def encode(self, views: Views, pose: Tensor) -> Code:
-        """Encode views in their (B, 7) poses."""
-        local = into_pose(views.points[:, : self.input_points], pose)
-        return self.shape.encode(local / self.unit(pose[:, 3:6]), self.context(views.sensor, pose))
+    def encode(self, crops: CanonicalBatch, pose: Tensor) -> Code:
+        """Encode canonical crops in their (B, 7) poses."""
+        local = into_pose(crops.points[:, : self.input_points], pose)
+        return self.shape.encode(local / self.unit(pose[:, 3:6]), self.context(crops.sensor, pose))
 
     def unit(self, size: Tensor) -> Tensor:
         """(B, 1, 3) the metres in the network's unit along each axis of boxes of (B, 3) sizes."""

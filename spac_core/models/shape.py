@@ -8,11 +8,11 @@ from pydantic import PositiveFloat, model_validator
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from spac_core.common.settings import Settings
 from spac_core.geometry.poses import into_pose, out_of_pose
-from spac_core.models.pose import Views
-from spac_core.models.shaper import Shapes
+from spac_core.models.generator import Shapes
+from spac_core.models.pose import CanonicalBatch
 from spac_core.models.spac_net import Prediction, SpacNet, SpacNetConfig
-from spac_core.settings import Settings
 
 Axis = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
 
@@ -80,9 +80,9 @@ class ShapeModel(nn.Module):
         for name, values in (("axes", config.frame.axes), ("centre", box.centre)):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
 
-    def generate(self, views: Views, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
+    def generate(self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
         metres = pose[:, None, 3:6].norm(dim=-1, keepdim=True) / self.diagonal
-        local = into_pose(views.points[:, : self.input_points], pose) / metres
+        local = into_pose(crops.points[:, : self.input_points], pose) / metres
         # Not matrix products, which mixed precision would round.
         prediction, interface = self((local[:, :, None] * self.axes).sum(dim=3) + self.centre, points=points)
         local = ((prediction.generated - self.centre)[..., None] * self.axes).sum(dim=2)

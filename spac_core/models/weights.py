@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from spac_core.files import atomic_path
+from spac_core.common.files import atomic_path
 from spac_core.models.lidar import LidarModel, LidarModelConfig
 from spac_core.models.parts import PartsModel, PartsModelConfig
 from spac_core.models.proposals import ProposalConfig, ProposalNet

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from spac_core.completion import Completion, Refusal
-from spac_core.labels import VEHICLES
-from spac_core.pipeline.cut import Crop, Scan
+from spac_core.common.labels import VEHICLES
+from spac_core.completion.results import Completion, Refusal
+from spac_core.pipeline.scans import Crop, Scan
 
 # Confidence is the IoU to expect, and under this a box counts as a miss.
 _MIN_CONFIDENCE = 0.5

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from scipy.spatial import KDTree
 
-from spac_core.geometry.view import spread_indices
+from spac_core.geometry.canonical import spread_indices
 
 CELL = 0.5
 """Metres."""

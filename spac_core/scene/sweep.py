@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from spac_core.common.limits import MAX_RANGE, MIN_CROP_POINTS
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.overlap import levelling
-from spac_core.limits import MAX_RANGE, MIN_CROP_POINTS
-from spac_core.scene.clusters import cluster, group_rows
 from spac_core.scene.ground import heights_above_ground
+from spac_core.segmentation.clusters import cluster, group_rows
 
 CLEARANCE = 0.2
 """Metres; lower returns are ground."""

@@ -27,7 +27,12 @@ class Groups(NamedTuple):
 
 
 def group_votes(
-    places: np.ndarray, chance: np.ndarray, offset: np.ndarray, log_size: np.ndarray, axis: np.ndarray, error: np.ndarray
+    places: np.ndarray,
+    chance: np.ndarray,
+    offset: np.ndarray,
+    log_size: np.ndarray,
+    axis: np.ndarray,
+    error: np.ndarray,
 ) -> Groups:
     """Group P pillars at (P, 2) places, each with its chance of being on a road user and the fields of its vote."""
     voters = np.flatnonzero(chance > _VOTER)

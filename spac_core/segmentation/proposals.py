@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from spac_core.common.labels import LABELS, UNKNOWN, VEHICLES
+from spac_core.common.limits import MIN_CROP_POINTS
 from spac_core.geometry.boxes import Box
-from spac_core.labels import LABELS, UNKNOWN, VEHICLES
-from spac_core.limits import MIN_CROP_POINTS
 from spac_core.models.proposals import Level, ProposalNet, Votes
 from spac_core.segmentation.clusters import group_rows
 from spac_core.segmentation.ground import Ground
@@ -62,7 +62,9 @@ def propose(network: ProposalNet, obstacles: Obstacles, ground: Ground, least: f
     chosen = list(crops)
     leaning = np.isin(np.array(LABELS)[means[chosen].argmax(axis=1)], VEHICLES)
     standing = _stand(boxes[chosen], ground, leaning)
-    return [Proposal(crops[g], box, float(boxes[g, 6]), np.log(means[g])) for g, box in zip(chosen, standing, strict=True)]
+    return [
+        Proposal(crops[g], box, float(boxes[g, 6]), np.log(means[g])) for g, box in zip(chosen, standing, strict=True)
+    ]
 
 
 @torch.inference_mode()

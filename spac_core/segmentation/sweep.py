@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from spac_core.common.limits import MAX_RANGE
 from spac_core.geometry.kernels.compiled import kernel
 from spac_core.geometry.overlap import levelling
-from spac_core.limits import MAX_RANGE
 from spac_core.segmentation.ground import CLEARANCE, Ground
 from spac_core.segmentation.pillars import TOP, Obstacles
 from spac_core.segmentation.rays import lowest_rays

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from spac_core.common.labels import UNKNOWN
 from spac_core.geometry.boxes import Box, yaw_rotation
 from spac_core.io.bag.drive import DriveFrame, write_drive_bag
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
-from spac_core.labels import UNKNOWN
 from spac_core.simulate.lidar import LAYOUTS, Lidar
 from spac_core.simulate.mesh import Mesh, cuboid, merge
 from spac_core.simulate.raycast import Target

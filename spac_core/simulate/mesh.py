@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spac_core.geometry.boxes import yaw_rotation
-from spac_core.geometry.view import level_frame
+from spac_core.geometry.canonical import level_frame
 
 
 class Material(IntEnum):

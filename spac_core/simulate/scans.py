@@ -28,7 +28,7 @@ class Subject:
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class SimulatedCrop:
     """Metres, in the sensor's frame."""
 
     points: np.ndarray
@@ -36,7 +36,7 @@ class Scan:
     box: Box
 
 
-def scan(subject: Subject, neighbours: Sequence[Subject], rng: Generator) -> Scan:
+def scan(subject: Subject, neighbours: Sequence[Subject], rng: Generator) -> SimulatedCrop:
     """Scan from a random place with a random LiDAR. One of the `neighbours` may stand in the way."""
     box, lidar = subject.shape.box, Lidar.random(rng)
     sensor = _viewpoint(subject.shape, rng)
@@ -54,7 +54,7 @@ def scan(subject: Subject, neighbours: Sequence[Subject], rng: Generator) -> Sca
     points = points[_segmented(points, subject.shape, rng)]
     if len(points) > 3:
         points = _with_strays(points[_unhidden(points, sensor, rng)], sensor, rng)
-    return Scan((points - sensor) @ axes, Box((box.centre - sensor) @ axes, box.size, axes.T))
+    return SimulatedCrop((points - sensor) @ axes, Box((box.centre - sensor) @ axes, box.size, axes.T))
 
 
 def _viewpoint(shape: Shape, rng: Generator) -> np.ndarray:

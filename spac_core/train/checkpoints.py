@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from lightning.pytorch.plugins import TorchCheckpointIO
 
-from spac_core.files import atomic_path
+from spac_core.common.files import atomic_path
 
 WEIGHTS, CHECKPOINT = "weights.safetensors", "last.ckpt"
 _FORMAT_VERSION = 1

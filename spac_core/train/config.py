@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from spac_core.common.settings import Settings
 from spac_core.data.scan_cache import ScanSetConfig
 from spac_core.data.shapes.config import ShapeDataConfig
 from spac_core.data.shapes.part_set import PartDataConfig
@@ -14,7 +15,6 @@ from spac_core.models.lidar import LidarModelConfig
 from spac_core.models.parts import PartsModelConfig
 from spac_core.models.proposals import ProposalConfig
 from spac_core.models.shape import ShapeModelConfig
-from spac_core.settings import Settings
 from spac_core.train.adapt.config import BagConfig
 from spac_core.train.lidar_task import LidarDataConfig
 from spac_core.train.parts_objective import Stages

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import yaml
 from pydantic import ValidationError
 
-from spac_core.settings import Settings
+from spac_core.common.settings import Settings
 from spac_core.train.config import (
     BagTraining,
     LidarTraining,

@@ -5,7 +5,7 @@ import warnings
 import torch
 from torch import nn
 
-from spac_core.progress import log
+from spac_core.common.progress import log
 from spac_core.train.task import Batch
 
 

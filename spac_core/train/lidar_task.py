@@ -5,12 +5,12 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from spac_core.common.labels import LABELS, UNKNOWN
+from spac_core.common.settings import Settings
 from spac_core.data.scan_cache import ScanSetConfig
-from spac_core.labels import LABELS, UNKNOWN
 from spac_core.models.lidar import ON_SURFACE, LidarModel
-from spac_core.models.pose import Views, aligned_iou, pose_loss
+from spac_core.models.pose import CanonicalBatch, aligned_iou, pose_loss
 from spac_core.models.spac_net import joint_loss
-from spac_core.settings import Settings
 
 # Every so many shapes are completed in their true box, as when a caller gives one.
 _TRUE_BOX_EVERY = 8
@@ -30,8 +30,12 @@ class LidarObjective(nn.Module):
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """Scalar figures of a batch from `ScanBatches`; `loss` is the one to descend."""
-        views, truth, labels = Views(batch["points"], batch["distinct"], batch["sensor"]), batch["pose"], batch["label"]
-        estimates = self.model.pose(views)
+        crops, truth, labels = (
+            CanonicalBatch(batch["points"], batch["distinct"], batch["sensor"]),
+            batch["pose"],
+            batch["label"],
+        )
+        estimates = self.model.pose(crops)
         pose = torch.stack([pose_loss(estimate, labels, truth) for estimate in estimates]).mean()
 
         # SPAC-Net learns in the estimated pose, so that it can make up for that pose's errors.
@@ -39,10 +43,10 @@ class LidarObjective(nn.Module):
         given = torch.arange(some.stop, device=truth.device) % _TRUE_BOX_EVERY == _TRUE_BOX_EVERY - 1
         frame = torch.where(given[:, None], truth[some], last.pose[some])
         quality = torch.where(given, 1.0, last.quality[some].detach().sigmoid())
-        prediction, _ = self.model.predict(views.select(some), frame, last.classes[some].detach(), quality)
+        prediction, _ = self.model.predict(crops.select(some), frame, last.classes[some].detach(), quality)
         with torch.autocast(truth.device.type, enabled=False):
             surface = batch["surface"].float() @ batch["placement"] + truth[some, None, :3]
-        joint = joint_loss(prediction, views.points[some], surface)
+        joint = joint_loss(prediction, crops.points[some], surface)
         # Chamfer alone hardly minds a few points flung far out; the squared term does.
         shape = ((joint.total + 0.5 * joint.errors.square().mean(dim=1)) / truth[some, 3:6].norm(dim=1).sqrt()).mean()
         certainty = binary_cross_entropy_with_logits(prediction.certainty, (joint.errors < ON_SURFACE).float())

@@ -8,13 +8,13 @@ from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from spac_core.common.settings import Settings
 from spac_core.geometry.chamfer import nearest_distances
 from spac_core.geometry.neighbours import nearest_point
 from spac_core.models.parts import PartsModel
 from spac_core.models.spovt import Code
 from spac_core.models.spovt.layers import fold, one_hot
 from spac_core.models.spovt.loss import divergence, mean_over_parts, part_distances
-from spac_core.settings import Settings
 from spac_core.train.task import Batch
 
 _ON_SURFACE = 0.04
@@ -54,7 +54,7 @@ class Stages(Settings):
         return torch.tensor([stage != 2, self.kl_weight * ramp, stage in (1, 3), stage >= 2], dtype=torch.float32)
 
 
-class Problem(NamedTuple):
+class PartExample(NamedTuple):
     """A batch in the network's frame."""
 
     seen: Tensor
@@ -74,7 +74,7 @@ class PartsObjective(nn.Module):
         super().__init__()
         self.model, self.stages = model, stages
 
-    def problem(self, batch: Batch) -> Problem:
+    def problem(self, batch: Batch) -> PartExample:
         raise NotImplementedError
 
     def draws(self, size: int, rng: np.random.Generator) -> Batch:
@@ -131,7 +131,7 @@ class PartsObjective(nn.Module):
         errors = (points - (fold(code.points) if network.config.mirror else code.points)) * scale[some]
         return errors.square().mean(), mean_over_parts(divergence(mean, log_spread), code.parts, code.shares.shape[1])
 
-    def _chamfer(self, points: Tensor, parts: Tensor, problem: Problem) -> tuple[Tensor, Tensor]:
+    def _chamfer(self, points: Tensor, parts: Tensor, problem: PartExample) -> tuple[Tensor, Tensor]:
         """Chamfer's distance, half within parts and half regardless of them; and the (B, M) points' own errors."""
         truth = fold(problem.truth) if self.model.shape.config.mirror else problem.truth
         points, truth, some = points * problem.scale, truth * problem.scale, slice(_COVERED_POINTS)

@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from spac_core.common.labels import LABELS, VEHICLES
 from spac_core.data.scan_batches import ScanBatches
 from spac_core.data.scan_cache import Scans, load_scans
 from spac_core.data.shapes import collate, observe
 from spac_core.data.shapes.part_set import PartSet
-from spac_core.evaluate.benchmark.gallery import Sample
+from spac_core.evaluate.gallery import Sample
 from spac_core.geometry.poses import into_pose, out_of_pose
-from spac_core.labels import LABELS, VEHICLES
 from spac_core.models.parts import PartsModel
 from spac_core.train.config import PartsTraining, ScanPartsTraining, ShapePartsTraining
-from spac_core.train.parts_objective import PartsObjective, Problem
+from spac_core.train.parts_objective import PartExample, PartsObjective
 from spac_core.train.task import Batch, Task
 
 # Spreads of a box's errors in a crop of 64 points: its centre and size as shares of its size, and its yaw in radians.
@@ -39,20 +39,22 @@ class _PartsTask(Task):
         }
 
     def samples(self, batch: Batch) -> list[Sample]:
-        problem, network = Problem(*(values[:8] for values in self.objective.problem(batch))), self.model.shape
+        problem, network = PartExample(*(values[:8] for values in self.objective.problem(batch))), self.model.shape
         generated = network.sample(network.encode(problem.seen, problem.context), 2048).points
         clouds = ((cloud * problem.scale).cpu().numpy() for cloud in (problem.seen, generated, problem.truth))
         return [Sample(self.model.config.category, *row) for row in zip(*clouds, strict=True)]
 
 
 class _ShapeObjective(PartsObjective):
-    def problem(self, batch: Batch) -> Problem:
+    def problem(self, batch: Batch) -> PartExample:
         seen, truth = (
             self.model.from_data_set(cloud) for cloud in (observe(batch, self.model.input_points), batch["complete"])
         )
         extent, stretch = truth.amax(dim=1) - truth.amin(dim=1), batch["stretch"]
         stretch = (stretch * (extent.norm(dim=1) / (extent * stretch).norm(dim=1))[:, None])[:, None]
-        return Problem(seen * stretch, extent[:, :0], truth * stretch, batch["parts"].long(), torch.ones_like(stretch))
+        return PartExample(
+            seen * stretch, extent[:, :0], truth * stretch, batch["parts"].long(), torch.ones_like(stretch)
+        )
 
 
 class ShapePartsTask(_PartsTask):
@@ -79,13 +81,13 @@ class ShapePartsTask(_PartsTask):
 
 
 class _ScanObjective(PartsObjective):
-    def problem(self, batch: Batch) -> Problem:
+    def problem(self, batch: Batch) -> PartExample:
         box, unit = batch["box"], self.model.unit(batch["box"][:, 3:6])
         with torch.autocast(box.device.type, enabled=False):
             surface = batch["surface"][..., :3].float() @ batch["placement"] + batch["pose"][:, None, :3]
         seen, truth = (into_pose(cloud, box) / unit for cloud in (batch["points"], surface))
         context, parts = self.model.context(batch["sensor"], box), batch["surface"][..., 3].long()
-        return Problem(seen, context, truth, parts, unit / unit.norm(dim=-1, keepdim=True))
+        return PartExample(seen, context, truth, parts, unit / unit.norm(dim=-1, keepdim=True))
 
 
 class ScanPartsTask(_PartsTask):

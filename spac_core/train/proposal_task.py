@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
+from spac_core.common.labels import UNKNOWN
 from spac_core.data.sweep_batches import levels_of, sweep_batch
 from spac_core.data.sweep_cache import StoredSweep, load_sweeps
-from spac_core.labels import UNKNOWN
 from spac_core.models.proposals import ProposalNet, proposal_loss
 from spac_core.train.config import ProposalTraining
 from spac_core.train.task import Batch, Task

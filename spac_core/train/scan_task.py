@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from spac_core.common.labels import LABELS
 from spac_core.data.scan_batches import ScanBatches
 from spac_core.data.scan_cache import load_scans
-from spac_core.evaluate.benchmark.gallery import Sample
-from spac_core.labels import LABELS
+from spac_core.evaluate.gallery import Sample
 from spac_core.models.lidar import LidarModel
-from spac_core.models.pose import Views
+from spac_core.models.pose import CanonicalBatch
 from spac_core.train.config import BagTraining, LidarTraining
 from spac_core.train.lidar_task import LidarObjective
 from spac_core.train.task import Batch, Task
@@ -39,9 +39,9 @@ class ScanTask(Task):
 
     def samples(self, batch: Batch) -> list[Sample]:
         some = slice(len(batch["surface"]))
-        views = Views(batch["points"], batch["distinct"], batch["sensor"]).select(some)
-        last = self.model.pose(views)[-1]
-        prediction, _ = self.model.predict(views, last.pose, last.classes, last.quality.sigmoid())
+        crops = CanonicalBatch(batch["points"], batch["distinct"], batch["sensor"]).select(some)
+        last = self.model.pose(crops)[-1]
+        prediction, _ = self.model.predict(crops, last.pose, last.classes, last.quality.sigmoid())
         truth = batch["surface"].float() @ batch["placement"] + batch["pose"][some, None, :3]
-        clouds = (cloud.cpu().numpy() for cloud in (views.points, prediction.generated, truth))
+        clouds = (cloud.cpu().numpy() for cloud in (crops.points, prediction.generated, truth))
         return [Sample(LABELS[label], *row) for label, *row in zip(batch["label"][some].tolist(), *clouds, strict=True)]

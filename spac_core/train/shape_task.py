@@ -10,8 +10,8 @@ from torch import nn
 
 from spac_core.data.shapes import ShapeSet, collate, observe
 from spac_core.data.shapes.shape_set import Example
-from spac_core.evaluate.benchmark.gallery import Sample
-from spac_core.geometry.view import spread_indices
+from spac_core.evaluate.gallery import Sample
+from spac_core.geometry.canonical import spread_indices
 from spac_core.models.shape import ShapeModel, ShapeModelConfig, TypicalBox
 from spac_core.models.spac_net import joint_loss
 from spac_core.train.config import ShapeTraining

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 
 from torch import Tensor, nn
 
-from spac_core.evaluate.benchmark.gallery import Sample
+from spac_core.evaluate.gallery import Sample
 from spac_core.models.weights import Model
 
 Batch = dict[str, Tensor]

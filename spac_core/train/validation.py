@@ -9,10 +9,10 @@ import lightning
 import torch
 from lightning.pytorch.loggers import TensorBoardLogger
 
-from spac_core.evaluate.benchmark.gallery import draw_gallery
-from spac_core.files import atomic_path
+from spac_core.common.files import atomic_path
+from spac_core.common.progress import Progress, log
+from spac_core.evaluate.gallery import draw_gallery
 from spac_core.models.weights import save_weights
-from spac_core.progress import Progress, log
 from spac_core.train.checkpoints import CHECKPOINT, WEIGHTS
 from spac_core.train.config import TrainConfig
 from spac_core.train.task import Batch, Task

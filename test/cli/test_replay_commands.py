@@ -6,11 +6,11 @@ import pytest
 from typer.testing import CliRunner
 
 from spac_core.cli import app
-from spac_core.evaluate.replay.gallery import Gallery
+from spac_core.common.labels import VEHICLES
 from spac_core.io.bag import BagWriter, make, make_header
 from spac_core.io.formats import read_cloud
 from spac_core.io.pointcloud2 import encode
-from spac_core.labels import VEHICLES
+from spac_core.replay.gallery import Gallery
 
 
 def spac(*arguments):

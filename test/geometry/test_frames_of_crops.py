@@ -1,4 +1,4 @@
-"""Boxes, poses and views, as seeded properties."""
+"""Boxes, poses and canonical crops, as seeded properties."""
 
 import numpy as np
 import pytest
@@ -6,9 +6,9 @@ import torch
 from scipy.spatial.transform import Rotation
 
 from spac_core.geometry.boxes import Box
+from spac_core.geometry.canonical import CanonicalCrop, level_frame, spread_indices
 from spac_core.geometry.poses import into_pose, out_of_pose
 from spac_core.geometry.rigid import into_frame, out_of_frame
-from spac_core.geometry.view import View, level_frame, spread_indices
 
 
 @pytest.fixture(params=range(10))
@@ -40,18 +40,22 @@ def test_poses_agree_with_boxes(rng):
 def test_a_view_depends_on_neither_frame_nor_order(rng):
     crop = rng.normal(size=(300, 3)) + rng.normal(0, 10, 3)
     turn, shift = Rotation.from_quat(rng.normal(size=4)), rng.normal(0, 1e6, 3)
-    view = View.of(crop, np.zeros(3), np.eye(3), 64)
-    other = View.of(rng.permutation(turn.apply(crop) + shift), shift, level_frame(3 * turn.apply([0, 0, 1])), 64)
-    np.testing.assert_allclose(other.points, view.points, atol=1e-5)
-    np.testing.assert_allclose(other.sensor, view.sensor, atol=1e-5)
-    np.testing.assert_allclose(view.points @ view.rotation.T + view.origin, crop[view.indices], atol=1e-5)
+    canonical = CanonicalCrop.of(crop, np.zeros(3), np.eye(3), 64)
+    other = CanonicalCrop.of(
+        rng.permutation(turn.apply(crop) + shift), shift, level_frame(3 * turn.apply([0, 0, 1])), 64
+    )
+    np.testing.assert_allclose(other.points, canonical.points, atol=1e-5)
+    np.testing.assert_allclose(other.sensor, canonical.sensor, atol=1e-5)
+    np.testing.assert_allclose(
+        canonical.points @ canonical.rotation.T + canonical.origin, crop[canonical.indices], atol=1e-5
+    )
 
 
 def test_a_box_survives_the_view_frame(rng):
-    view = View.of(rng.normal(5, 1, (20, 3)), rng.normal(size=3), np.eye(3), 64)
+    canonical = CanonicalCrop.of(rng.normal(5, 1, (20, 3)), rng.normal(size=3), np.eye(3), 64)
     box = Box.from_yaw(rng.normal(size=3), rng.uniform(1, 4, 3), rng.uniform(-3, 3))
-    np.testing.assert_allclose(view.box_at(view.pose_of(box)).corners(), box.corners(), atol=1e-9)
-    assert view.distinct == 20
+    np.testing.assert_allclose(canonical.box_at(canonical.pose_of(box)).corners(), box.corners(), atol=1e-9)
+    assert canonical.distinct == 20
 
 
 @pytest.mark.parametrize("total", [4097, 8192, 4096 * 64, 500_000])

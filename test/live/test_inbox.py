@@ -2,93 +2,93 @@ import numpy as np
 import pytest
 
 from spac_core.io.cloud import Cloud
-from spac_core.live.inbox import Inbox, Message, time_allowed
+from spac_core.live.frame_queue import FrameQueue, Message, time_allowed
 from spac_core.live.settings import NodeSettings
 from spac_core.pipeline import Crop
 
 SETTINGS = NodeSettings(gather_time=0.005, max_wait=0.1)
 
 
-def add(inbox, stamp, arrived, objects=1, ready=True):
+def add(queue, stamp, arrived, objects=1, ready=True):
     """`objects=None` is a sweep."""
     crops = None if objects is None else [Crop(index, np.arange(0)) for index in range(objects)]
-    inbox.add(Message(stamp, Cloud(np.zeros((1, 3))), crops, arrived))
-    for frame in inbox.waiting():
+    queue.add(Message(stamp, Cloud(np.zeros((1, 3))), crops, arrived))
+    for frame in queue.waiting():
         if ready and frame.header == stamp:
             frame.ready = True
 
 
-def take(inbox, now):
-    return [message.header for _, message in inbox.take(now, SETTINGS)]
+def take(queue, now):
+    return [message.header for _, message in queue.take(now, SETTINGS)]
 
 
 @pytest.mark.parametrize("stamps", [[7] * 32, list(range(32))])
 def test_a_burst_is_one_batch_however_late_it_is_taken(stamps):
-    inbox = Inbox()
+    queue = FrameQueue()
     for index, stamp in enumerate(stamps):
-        add(inbox, stamp, index * 0.0005)
-        assert take(inbox, index * 0.0005 + 0.0001) == []
-    assert inbox.drop_stale(9, SETTINGS) == 0
-    assert take(inbox, 9) == stamps
-    assert inbox.waiting() == []
+        add(queue, stamp, index * 0.0005)
+        assert take(queue, index * 0.0005 + 0.0001) == []
+    assert queue.drop_stale(9, SETTINGS) == 0
+    assert take(queue, 9) == stamps
+    assert queue.waiting() == []
 
 
 def test_only_a_publisher_of_bursts_is_waited_for():
-    inbox = Inbox()
-    add(inbox, 1, 0)
-    assert [take(inbox, 0), take(inbox, 0.01)] == [[], [1]]
-    add(inbox, 2, 1)
-    assert take(inbox, 1) == [2]
-    add(inbox, 3, 2)
-    add(inbox, 3, 2)
-    assert [take(inbox, 2), take(inbox, 2.01)] == [[], [3, 3]]
+    queue = FrameQueue()
+    add(queue, 1, 0)
+    assert [take(queue, 0), take(queue, 0.01)] == [[], [1]]
+    add(queue, 2, 1)
+    assert take(queue, 1) == [2]
+    add(queue, 3, 2)
+    add(queue, 3, 2)
+    assert [take(queue, 2), take(queue, 2.01)] == [[], [3, 3]]
 
 
 def test_a_steady_stream_does_not_hold_the_batch_back():
-    inbox = Inbox()
+    queue = FrameQueue()
     for index in range(20):
-        add(inbox, index, index * 0.002)
-    assert take(inbox, 0.0381) == list(range(20))
+        add(queue, index, index * 0.002)
+    assert take(queue, 0.0381) == list(range(20))
 
 
 def test_stale_frames_give_way_whole_and_the_newest_never_does():
-    inbox = Inbox()
+    queue = FrameQueue()
     for stamp in (1, 2, 3):
         for _ in range(2):
-            add(inbox, stamp, stamp, objects=16)
-    assert inbox.drop_stale(60, SETTINGS) == 4
-    assert take(inbox, 60) == [3, 3]
+            add(queue, stamp, stamp, objects=16)
+    assert queue.drop_stale(60, SETTINGS) == 4
+    assert take(queue, 60) == [3, 3]
 
 
 def test_the_rest_of_a_begun_frame_is_not_dropped():
-    inbox = Inbox()
-    add(inbox, 1, 0.01)
-    assert take(inbox, 0.02) == [1]
-    add(inbox, 1, 0.03)
-    add(inbox, 2, 0.04, objects=None)
-    assert inbox.drop_stale(5, SETTINGS) == 0
-    assert [take(inbox, 5), take(inbox, 5)] == [[1], [2]]
+    queue = FrameQueue()
+    add(queue, 1, 0.01)
+    assert take(queue, 0.02) == [1]
+    add(queue, 1, 0.03)
+    add(queue, 2, 0.04, objects=None)
+    assert queue.drop_stale(5, SETTINGS) == 0
+    assert [take(queue, 5), take(queue, 5)] == [[1], [2]]
 
 
 def test_a_frame_that_waits_holds_up_no_other():
-    inbox = Inbox()
-    add(inbox, 1, 0, objects=None, ready=False)
-    add(inbox, 2, 0.1, objects=None)
-    assert inbox.drop_stale(5, SETTINGS) == 0
-    assert take(inbox, 5) == [2]
-    assert [frame.header for frame in inbox.waiting()] == [1]
+    queue = FrameQueue()
+    add(queue, 1, 0, objects=None, ready=False)
+    add(queue, 2, 0.1, objects=None)
+    assert queue.drop_stale(5, SETTINGS) == 0
+    assert take(queue, 5) == [2]
+    assert [frame.header for frame in queue.waiting()] == [1]
 
 
 @pytest.mark.parametrize("stamp_of", [lambda index: index, lambda index: index % 50, lambda index: 0])
 def test_at_ten_times_the_load_delay_is_bounded_and_all_are_accounted_for(stamp_of):
-    inbox, free_at, delays, dropped = Inbox(), 0.0, [], 0
+    queue, free_at, delays, dropped = FrameQueue(), 0.0, [], 0
     for tick in range(11_000):
         now = tick / 1000
         if tick % 10 == 0 and tick < 10_000:
-            add(inbox, stamp_of(tick // 10), now, objects=16)
+            add(queue, stamp_of(tick // 10), now, objects=16)
         if now >= free_at:
-            dropped += inbox.drop_stale(now, SETTINGS)
-            if batch := inbox.take(now, SETTINGS):
+            dropped += queue.drop_stale(now, SETTINGS)
+            if batch := queue.take(now, SETTINGS):
                 free_at = now + 0.08
                 delays += [free_at - message.arrived for _, message in batch]
     assert len(delays) + dropped == 1000
@@ -97,7 +97,7 @@ def test_at_ten_times_the_load_delay_is_bounded_and_all_are_accounted_for(stamp_
 
 @pytest.mark.parametrize(("waited", "allowed"), [(0, 0.09), (0.02, 0.07), (5, 0.06)])
 def test_a_wait_costs_up_to_a_third_of_the_time_budget(waited, allowed):
-    inbox = Inbox()
-    add(inbox, "older", 10.0)
-    add(inbox, "newer", 10.0 + waited)
-    assert time_allowed(inbox.waiting(), 10.0 + waited, SETTINGS) == pytest.approx(allowed)
+    queue = FrameQueue()
+    add(queue, "older", 10.0)
+    add(queue, "newer", 10.0 + waited)
+    assert time_allowed(queue.waiting(), 10.0 + waited, SETTINGS) == pytest.approx(allowed)

@@ -5,7 +5,7 @@ import torch
 from torch.nn.functional import linear
 from torch.testing import assert_close
 
-from spac_core.evaluate.benchmark.run import complexity
+from spac_core.evaluate.evaluation import complexity
 from spac_core.models.shape import ShapeModel, ShapeModelConfig
 from spac_core.models.spac_net import Prediction, SpacNet, SpacNetConfig, folding, joint_loss
 from spac_core.models.spac_net.encoder import EdgeConv, PointTransformer, SetAbstraction

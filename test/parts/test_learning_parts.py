@@ -13,13 +13,13 @@ from spac_core.cli import app
 from spac_core.data.scan_cache import simulate_shard
 from spac_core.data.shapes.part_set import PartSet
 from spac_core.editing import Editor
-from spac_core.evaluate.benchmark.parts import Labelled, two_way_miou
+from spac_core.evaluate.parts import Labelled, two_way_miou
 from spac_core.io.cloud import Cloud
 from spac_core.io.formats import write_cloud
 from spac_core.train.config_file import load_config
 from spac_core.train.parts_objective import Stages
 from spac_core.train.parts_tasks import ScanPartsTask, ShapePartsTask
-from spac_core.train.run import run
+from spac_core.train.trainer import run
 
 CHAIR = "03001627"
 SIZES = {"input_points": 128, "subset_points": 64, "pass_points": 64, "anchor_points": 16, "width": 32}

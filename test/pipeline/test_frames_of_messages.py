@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from spac_core import Box, Completer, Refusal
+from spac_core.common.parts import NO_PART
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
-from spac_core.parts import NO_PART
 from spac_core.pipeline import BATCH, Pipeline, complete_frame, cut_crops, cut_sweep
 from spac_core.simulate.drive import simulate_drive
 

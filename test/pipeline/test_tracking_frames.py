@@ -5,8 +5,8 @@ import pytest
 
 from spac_core import Tracker
 from spac_core.io.cloud import Cloud
-from spac_core.pipeline import Moment, Pipeline, complete_frame, cut_crops, cut_sweep
-from spac_core.pipeline.run import MAX_STREAMS
+from spac_core.pipeline import FrameContext, Pipeline, complete_frame, cut_crops, cut_sweep
+from spac_core.pipeline.processing import MAX_STREAMS
 from spac_core.simulate.drive import PERIOD, simulate_drive
 
 
@@ -17,7 +17,7 @@ def drive():
 
 
 def at(scan, number, stream="lidar", pose=None):
-    return replace(scan, moment=Moment(stream, number * PERIOD, pose))
+    return replace(scan, moment=FrameContext(stream, number * PERIOD, pose))
 
 
 def generated(answer):

@@ -11,7 +11,7 @@ PROBE = """
 import gc, json, numba, threadpoolctl, torch
 from dataclasses import replace
 from spac_core import Completer, limit_threads
-from spac_core.pipeline import Moment, Pipeline, cut_crops, cut_sweep
+from spac_core.pipeline import FrameContext, Pipeline, cut_crops, cut_sweep
 from spac_core.simulate.drive import simulate_drive
 
 def kernels():
@@ -26,7 +26,7 @@ for kind in ("float32", "float64"):
     for number, frame in enumerate(drive):
         crops, sweep = (replace(cloud, points=cloud.points.astype(kind)) for cloud in (frame.crops, frame.sweep))
         for form, scan in enumerate([cut_crops(crops), cut_sweep(sweep), cut_sweep(sweep, detections=frame.labels)]):
-            pipeline.complete([replace(scan, moment=Moment((kind, form), number / 10))])
+            pipeline.complete([replace(scan, moment=FrameContext((kind, form), number / 10))])
 pools = [torch.get_num_threads(), *(pool["num_threads"] for pool in threadpoolctl.threadpool_info())]
 pools += [numba.get_num_threads()] if numba.np.ufunc.parallel._is_initialized else []
 print(json.dumps({"late": sorted(kernels() - warm), "pools": pools}))

@@ -13,11 +13,11 @@ def drive():
 @pytest.fixture
 def replay(completer, tmp_path):
     """Replays a bag, or frames written as one, into tmp_path/out, and returns the metrics."""
-    from spac_core.evaluate.replay.run import Replay
-    from spac_core.evaluate.replay.topics import choose_topics
     from spac_core.io.bag import BagReader
     from spac_core.io.bag.drive import write_drive_bag
+    from spac_core.io.bag.topics import choose_topics
     from spac_core.live.settings import NodeSettings
+    from spac_core.replay.replayer import Replay
 
     def run(source, lidar="lidar", up_frame="", model=completer, **topics):
         if isinstance(source, list):

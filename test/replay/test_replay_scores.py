@@ -8,17 +8,17 @@ import numpy as np
 import pytest
 
 from spac_core import Box, Completion
-from spac_core.evaluate.replay.labelled import LabelledScores
-from spac_core.evaluate.replay.statistics import EvenSample, Percentiles
-from spac_core.evaluate.replay.surfaces import SurfaceScores
-from spac_core.evaluate.replay.unlabelled import UnlabelledScores
-from spac_core.evaluate.replay.view import Sighting, View
 from spac_core.io.bag import BagReader
 from spac_core.io.bag.drive import write_drive_bag
 from spac_core.io.detections import Detection
 from spac_core.io.kitti import open_kitti
 from spac_core.io.pointcloud2 import decode
 from spac_core.pipeline import Crop, SceneObject, cut_crops
+from spac_core.replay.labelled import LabelledScores
+from spac_core.replay.scored_frame import ScoredFrame, Sighting
+from spac_core.replay.statistics import EvenSample, Percentiles
+from spac_core.replay.surfaces import SurfaceScores
+from spac_core.replay.unlabelled import UnlabelledScores
 
 SIZE = np.array([4.0, 2.0, 1.0])
 GRID = np.stack(np.meshgrid(*(np.linspace(-0.5, 0.5, n) for n in (41, 11, 6))), -1).reshape(-1, 3) * SIZE
@@ -37,16 +37,16 @@ def sighting(box, seen=GRID[:, 0] <= 0, made=GRID):
     return Sighting(SceneObject(Crop(0, np.arange(len(observed))), result), observed, np.eye(4))
 
 
-def view(number, sightings, labels=(), surfaces=(), sweep=None):
+def scored(number, sightings, labels=(), surfaces=(), sweep=None):
     cloud = np.concatenate([item.observed for item in sightings])
     labels = [Detection(box, "Car", id=str(index)) for index, box in enumerate(labels)]
-    return View(number, number * 10**8, sightings, cloud, sweep, np.eye(4), labels, list(surfaces))
+    return ScoredFrame(number, number * 10**8, sightings, cloud, sweep, np.eye(4), labels, list(surfaces))
 
 
 def test_box_scores_and_coverage_of_a_track_seen_from_both_ends():
     scores = LabelledScores(360)
-    scores.add(view(1, [sighting(car(15))], [car(15)]))
-    scores.add(view(2, [sighting(car(-25), seen=GRID[:, 0] >= 0)], [car(-25)]))
+    scores.add(scored(1, [sighting(car(15))], [car(15)]))
+    scores.add(scored(2, [sighting(car(-25), seen=GRID[:, 0] >= 0)], [car(-25)]))
     summary = scores.summary()
     expected = {"iou": 1, "crop_iou": 0.5, "centre_cm": 0, "crop_centre_cm": 100, "coverage": 1, "crop_coverage": 0.55}
     assert {name: summary["all"][name] for name in expected} == pytest.approx(expected, abs=0.04)
@@ -56,14 +56,14 @@ def test_box_scores_and_coverage_of_a_track_seen_from_both_ends():
 def test_recall_and_phantoms_count_only_what_is_in_sight():
     found, misplaced, phantom, beside, far = car(10), car(20), car(10, 5), car(0, 20), car(40)
     scores = LabelledScores(80)
-    scores.add(view(1, list(map(sighting, (found, misplaced, phantom, beside, far))), [found, car(18.3)]))
+    scores.add(scored(1, list(map(sighting, (found, misplaced, phantom, beside, far))), [found, car(18.3)]))
     finding = scores.summary()["finding"]
     assert (finding["vehicles"], finding["recall"], finding["phantoms_by_class"]) == (2, 0.5, {"vehicle": 1})
 
 
 def test_surface_scores():
     scores = SurfaceScores()
-    scores.add(view(1, [sighting(car(10))], surfaces=[car(10).from_local(GRID)]))
+    scores.add(scored(1, [sighting(car(10))], surfaces=[car(10).from_local(GRID)]))
     figures = scores.summary()["all"]
     assert (figures["cd_cm"], figures["f_score"]) == (0, 1)
     assert figures["crop_cd_cm"] == pytest.approx(50 * GRID[:, 0].clip(0).mean(), abs=0.01)
@@ -72,9 +72,9 @@ def test_surface_scores():
 def test_consistency_follows_each_object_and_free_space_needs_rays():
     y, z = np.mgrid[-8:8:0.04, -4:4:0.04].reshape(2, -1)
     wall, scores = np.column_stack([np.full(len(y), 30), y, z]), UnlabelledScores()
-    scores.add(view(1, [sighting(car(20)), sighting(car(40))]))
+    scores.add(scored(1, [sighting(car(20)), sighting(car(40))]))
     nearer, further = sighting(car(21), made=GRID + np.array([0, 0.05, 0])), sighting(car(39))
-    scores.add(view(2, [further, nearer], sweep=wall))
+    scores.add(scored(2, [further, nearer], sweep=wall))
     assert (nearer.figures["consistency_cm"], further.figures["consistency_cm"]) == pytest.approx((5, 0))
     assert (nearer.figures["in_free_space"], further.figures["in_free_space"]) == (1, 0)
 

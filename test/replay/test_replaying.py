@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from spac_core.evaluate.replay.run import Replay
-from spac_core.evaluate.replay.topics import choose_topics
 from spac_core.io.bag import BagReader, BagWriter, make, make_header
 from spac_core.io.bag.drive import write_drive_bag
+from spac_core.io.bag.topics import choose_topics
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import encode_detections
 from spac_core.io.pointcloud2 import decode, encode
 from spac_core.pipeline import cut_crops
+from spac_core.replay.replayer import Replay
 
 FORMS = {
     "crops": {"crops": "/crops"},

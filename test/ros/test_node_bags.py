@@ -8,10 +8,10 @@ from sensor_msgs.msg import PointCloud2
 from sensor_msgs_py.point_cloud2 import read_points
 from vision_msgs.msg import Detection3DArray
 
-from spac_core.evaluate.replay.run import Replay
-from spac_core.evaluate.replay.topics import choose_topics
 from spac_core.io.bag import BagReader
 from spac_core.io.bag.drive import write_drive_bag
+from spac_core.io.bag.topics import choose_topics
+from spac_core.replay.replayer import Replay
 from spac_core.simulate.drive import simulate_drive
 
 

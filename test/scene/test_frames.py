@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from spac_core.scene.frames import MissingTransformError, find_fixed_pose, find_viewpoint
+from spac_core.pipeline.tf_tree import MissingTransformError, find_fixed_pose, find_viewpoint
 
 
 def pose(position=(0, 0, 0), rpy=(0, 0, 0)):

@@ -7,10 +7,10 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from spac_core import Box
-from spac_core.scene.clusters import cluster
-from spac_core.scene.free_space import FreeSpace
+from spac_core.geometry.free_space import FreeSpace
 from spac_core.scene.ground import heights_above_ground
 from spac_core.scene.sweep import Sweep, inside_label
+from spac_core.segmentation.clusters import cluster
 from spac_core.simulate.drive import simulate_drive
 
 ORIGIN, UP = np.zeros(3), np.array([0.0, 0.0, 1.0])

@@ -12,7 +12,7 @@ from spac_core.models.weights import load_weights
 from spac_core.train.adapt.gathering import align, thinned
 from spac_core.train.adapt.reading import Look, Looks
 from spac_core.train.config_file import load_config
-from spac_core.train.run import run
+from spac_core.train.trainer import run
 
 SMALL = [
     "bag.crops=/crops",

@@ -5,9 +5,10 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from spac_core import Tracker, tracker
+from spac_core import Tracker
 from spac_core.geometry.boxes import yaw_rotation
-from spac_core.scene.clutter import Clutter
+from spac_core.tracking import tracker
+from spac_core.tracking.rejections import Clutter
 
 
 def follow(update, drive, cars):

@@ -9,9 +9,9 @@ from miniatures import CAR, CHAIR, NETWORK, box_surface, refusal, succeed
 from scipy.spatial.distance import cdist
 
 from spac_core.data.kitti_cars import read_cars
-from spac_core.evaluate.benchmark.bounds import lower_bounds
-from spac_core.evaluate.benchmark.matching import best_matches
-from spac_core.evaluate.benchmark.metrics import scores
+from spac_core.evaluate.bounds import lower_bounds
+from spac_core.evaluate.matching import best_matches
+from spac_core.evaluate.metrics import scores
 from spac_core.io.formats import read_cloud
 
 

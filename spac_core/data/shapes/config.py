@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from spac_core.settings import Settings
+from spac_core.common.settings import Settings
 
 
 class ShapeDataConfig(Settings):

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from spac_core.files import atomic_path
-from spac_core.progress import tracked
+from spac_core.common.files import atomic_path
+from spac_core.common.progress import tracked
 
 Reader = Callable[[Path], np.ndarray]
 

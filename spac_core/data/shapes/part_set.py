@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
+from spac_core.common.parts import PARTS
 from spac_core.data.shapes.config import ShapeDataConfig
 from spac_core.data.shapes.packed import pack, read_all, require_files
 from spac_core.data.shapes.shape_set import Case, Example, ShapeSet, read_points
 from spac_core.models.parts import PartsModelConfig
 from spac_core.models.shape import ShapeFrame, ShapeModelConfig
 from spac_core.models.spac_net import SpacNetConfig
-from spac_core.parts import PARTS
 
 
 class PartDataConfig(ShapeDataConfig):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from spac_core.files import atomic_path
+from spac_core.common.files import atomic_path
 from spac_core.io.cloud import Cloud
 from spac_core.io.formats.arrays import read_bin, read_npy, write_npy
 from spac_core.io.formats.pcd import read_pcd, write_pcd

@@ -5,8 +5,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from spac_core.files import atomic_path
-from spac_core.parts import NO_PART, PART_COLOURS
+from spac_core.common.files import atomic_path
+from spac_core.common.parts import NO_PART, PART_COLOURS
 
 _FLOAT32_REACH = 8192.0
 """Metres from the origin, up to which float32 holds a millimetre."""

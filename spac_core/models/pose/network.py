@@ -10,11 +10,11 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from spac_core.common.labels import LABELS
+from spac_core.common.settings import Settings
 from spac_core.geometry.poses import into_pose, out_of_pose
-from spac_core.labels import LABELS
 from spac_core.models.layers import max_pool, mlp
 from spac_core.models.linear import Linear
-from spac_core.settings import Settings
 
 AXES = 6
 """Guesses at the direction of the long axis. Each has a box of its own, so rival readings are never averaged."""
@@ -28,8 +28,8 @@ class PoseConfig(Settings):
     head_width: PositiveInt = 384
 
 
-class Views(NamedTuple):
-    """A batch of `geometry.view.View`, in metres in the view frame."""
+class CanonicalBatch(NamedTuple):
+    """A batch of `geometry.canonical.CanonicalCrop`, in metres in the canonical frame."""
 
     points: Tensor
     """(B, K, 3)"""
@@ -38,12 +38,12 @@ class Views(NamedTuple):
     sensor: Tensor
     """(B, 3)"""
 
-    def select(self, rows: Tensor | slice) -> Views:
-        return Views(*(values[rows] for values in self))
+    def select(self, rows: Tensor | slice) -> CanonicalBatch:
+        return CanonicalBatch(*(values[rows] for values in self))
 
 
 class Estimate(NamedTuple):
-    """One stage's answer. Poses are centre, size and yaw in the view frame."""
+    """One stage's answer. Poses are centre, size and yaw in the canonical frame."""
 
     classes: Tensor
     """(B, len(LABELS)) logits."""
@@ -73,11 +73,11 @@ class PoseStage(nn.Module):
         self.norm = nn.LayerNorm(4 * width)
         self.head = mlp(4 * width, head_width, head_width, len(LABELS) + 1 + _PER_AXIS * AXES)
 
-    def forward(self, views: Views, frame: Tensor) -> Estimate:
-        """Look at the views from the (B, 7) poses `frame`."""
-        points, sensor = into_pose(views.points, frame), into_pose(views.sensor[:, None], frame)
+    def forward(self, crops: CanonicalBatch, frame: Tensor) -> Estimate:
+        """Look at the canonical crops from the (B, 7) poses `frame`."""
+        points, sensor = into_pose(crops.points, frame), into_pose(crops.sensor[:, None], frame)
         # Range and point count say how coarse the scan is. The sensor's height is never an input.
-        coarseness = torch.stack([views.sensor.norm(dim=1).clamp(2, 100) / 20, views.distinct / 64], dim=1).log()
+        coarseness = torch.stack([crops.sensor.norm(dim=1).clamp(2, 100) / 20, crops.distinct / 64], dim=1).log()
         inputs = [points, 2 * normalize(points - sensor, dim=-1), coarseness[:, None].expand(-1, points.shape[1], -1)]
 
         local = self.local(torch.cat(inputs, dim=-1))
@@ -109,12 +109,14 @@ class PoseNet(nn.Module):
         self.points = config.points
         self.stages = nn.ModuleList(PoseStage(width, config.head_width) for width in config.widths)
 
-    def forward(self, views: Views, start: Tensor | None = None, stages: slice = slice(None)) -> list[Estimate]:
-        """The estimates of some `stages`, of which the first looks from the (B, 7) poses `start`, or the view frame."""
-        views = views._replace(points=views.points[:, : self.points])
-        frame = views.points.new_zeros(len(views.points), 7) if start is None else start
+    def forward(
+        self, crops: CanonicalBatch, start: Tensor | None = None, stages: slice = slice(None)
+    ) -> list[Estimate]:
+        """The estimates of some `stages`, of which the first looks from the (B, 7) poses `start`, or the canonical frame."""
+        crops = crops._replace(points=crops.points[:, : self.points])
+        frame = crops.points.new_zeros(len(crops.points), 7) if start is None else start
         estimates = []
         for stage in list(self.stages)[stages]:
-            estimates.append(stage(views, frame))
+            estimates.append(stage(crops, frame))
             frame = estimates[-1].pose
         return estimates

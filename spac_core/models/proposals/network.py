@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor, nn
 
-from spac_core.labels import LABELS
+from spac_core.common.labels import LABELS
+from spac_core.common.settings import Settings
 from spac_core.models.layers import mlp
 from spac_core.models.proposals.sparse import Block, Down, Level, Up
-from spac_core.settings import Settings
 
 FEATURES = 64
 """Of a pillar, as `segmentation.pillars` makes them."""

@@ -2,7 +2,7 @@
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from spac_core.settings import Settings
+from spac_core.common.settings import Settings
 
 
 class SpovtConfig(Settings):

@@ -31,7 +31,7 @@ class Code(NamedTuple):
         return Code(*(values[rows] for values in self))
 
 
-class Encoder(nn.Module):
+class PartEncoder(nn.Module):
     def __init__(self, config: SpovtConfig, parts: int, context_width: int) -> None:
         super().__init__()
         width, self.parts = config.width, parts

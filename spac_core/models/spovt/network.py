@@ -8,7 +8,7 @@ from torch.quasirandom import SobolEngine
 
 from spac_core.models.spovt.config import SpovtConfig
 from spac_core.models.spovt.decoder import CoarseDecoder, Refiner
-from spac_core.models.spovt.encoder import Code, Encoder, Posterior
+from spac_core.models.spovt.encoder import Code, PartEncoder, Posterior
 from spac_core.models.spovt.labeller import Labeller
 from spac_core.models.spovt.layers import fold
 
@@ -32,7 +32,7 @@ class Spovt(nn.Module):
     def __init__(self, config: SpovtConfig, parts: int, context_width: int = 0) -> None:
         super().__init__()
         self.config, self.subsets = config, config.input_points // config.subset_points
-        self.labeller, self.encoder = Labeller(config, parts, context_width), Encoder(config, parts, context_width)
+        self.labeller, self.encoder = Labeller(config, parts, context_width), PartEncoder(config, parts, context_width)
         self.posterior = Posterior(config, parts)
         self.decoder, self.refiner = CoarseDecoder(config), Refiner(config)
         # A pass's noise is one even lattice, shifted: that leaves fewer gaps than independent draws.

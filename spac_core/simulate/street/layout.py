@@ -24,14 +24,31 @@ _TRAFFIC: Mix = {"vehicle": 1, "large_vehicle": 0.17, "cyclist": 0.08}
 _PARKED: Mix = {"vehicle": 1, "large_vehicle": 0.04, furniture.trailer: 0.03, furniture.crate: 0.03}
 _ANYTHING: Mix = dict(THINGS.items())
 _SMALL: Mix = {
-    **{furniture.pole: 14, furniture.bollards: 6, furniture.signboard: 8, furniture.wheelie_bins: 4, furniture.cone: 2},
-    **{furniture.crate: 4, furniture.bench: 3, furniture.parked_cycles: 5, furniture.cafe_table: 2, furniture.chair: 1},
-    **{furniture.junk: 5, vegetation.shrub: 9, vegetation.tree: 8, vegetation.bush: 3},
-    **{furniture.road_sign: 10, furniture.pillar: 6},
+    furniture.pole: 14,
+    furniture.bollards: 6,
+    furniture.signboard: 8,
+    furniture.wheelie_bins: 4,
+    furniture.cone: 2,
+    furniture.crate: 4,
+    furniture.bench: 3,
+    furniture.parked_cycles: 5,
+    furniture.cafe_table: 2,
+    furniture.chair: 1,
+    furniture.junk: 5,
+    vegetation.shrub: 9,
+    vegetation.tree: 8,
+    vegetation.bush: 3,
+    furniture.road_sign: 10,
+    furniture.pillar: 6,
 }
 _PLANTS: Mix = {
-    **{vegetation.bush: 5, vegetation.tree: 4, vegetation.shrub: 6, vegetation.topiary: 2, vegetation.weeds: 3},
-    **{vegetation.hedge: 1, vegetation.mound: 1},
+    vegetation.bush: 5,
+    vegetation.tree: 4,
+    vegetation.shrub: 6,
+    vegetation.topiary: 2,
+    vegetation.weeds: 3,
+    vegetation.hedge: 1,
+    vegetation.mound: 1,
 }
 _BOUNDARIES: Mix = {vegetation.hedge: 4, buildings.wall: 3, buildings.fence: 2, buildings.garden_wall: 3}
 _DIVIDERS: Mix = {buildings.guard_rail: 4, buildings.barrier: 2, buildings.fence: 1, furniture.cone: 0.5}
@@ -110,7 +127,9 @@ class _Side:
         band = self.strip(log_uniform(self.rng, 0.6, 5), self.rng.normal(0, 0.1), Material.GRASS)
         kind = weighted_choice(self.rng, {vegetation.tree: 3, furniture.bollards: 1, furniture.pole: 1})
         self.plan.row({kind: 1}, float(np.mean(band)), (3, log_uniform(self.rng, 10, 60)))
-        self.plan.scatter({**_PLANTS, furniture.signboard: 3, furniture.road_sign: 6}, band, log_uniform(self.rng, 4, 50))
+        self.plan.scatter(
+            {**_PLANTS, furniture.signboard: 3, furniture.road_sign: 6}, band, log_uniform(self.rng, 4, 50)
+        )
 
     def divider(self) -> None:
         kind = weighted_choice(self.rng, _DIVIDERS)

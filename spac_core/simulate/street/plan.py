@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from spac_core.labels import UNKNOWN
+from spac_core.common.labels import UNKNOWN
 from spac_core.simulate.draws import weighted_choice
 from spac_core.simulate.mesh import Material
 from spac_core.simulate.shapes import Shape, random_shape
@@ -123,13 +123,13 @@ class Plan:
         rng = self.rng
         for x in rng.uniform(*self.ends, rng.poisson((self.ends[1] - self.ends[0]) / spacing)):
             yaw = rng.uniform(0, 2 * np.pi) if rng.random() < 0.4 else rng.integers(4) * np.pi / 2
-            self.put(self.stock.draw(mix), x, rng.uniform(*sorted(band)), yaw + rng.normal(0, 0.05))
+            self.put(self.stock.draw(mix), x, rng.uniform(min(band), max(band)), yaw + rng.normal(0, 0.05))
 
     def people(self, band: tuple[float, float], spacing: float) -> None:
         """People alone and in groups, between two values of y, a group for each `spacing` metres of the street."""
         rng = self.rng
         for x in rng.uniform(*self.ends, rng.poisson((self.ends[1] - self.ends[0]) / spacing)):
-            y, yaw, together = rng.uniform(*sorted(band)), rng.uniform(0, 2 * np.pi), rng.random() < 0.6
+            y, yaw, together = rng.uniform(min(band), max(band)), rng.uniform(0, 2 * np.pi), rng.random() < 0.6
             for _ in range(rng.choice([1, 2, 3, 4, 7], p=[0.5, 0.28, 0.11, 0.07, 0.04])):
                 self.put(self.stock.draw({"pedestrian": 1}), x, y, yaw + rng.normal(0, 0.2 if together else 3))
                 step, way = rng.uniform(0.48, 1.1), yaw + np.pi / 2 + rng.normal(0, 0.4 if together else 2)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from spac_core.common.labels import UNKNOWN, VEHICLES
 from spac_core.geometry.boxes import Box
-from spac_core.labels import UNKNOWN, VEHICLES
 from spac_core.simulate.draws import log_uniform
 from spac_core.simulate.lidar import mixed_pixel_errors, returned
 from spac_core.simulate.mesh import Material, Mesh, merge
@@ -33,7 +33,7 @@ class RoadUser(NamedTuple):
         return self.shape.box.transformed(self.pose)
 
 
-class Layer:
+class MeshGroup:
     """Meshes in the world that rays can be cast at, each with its owner: a road user's index, GROUND or CLUTTER."""
 
     def __init__(self, meshes: Sequence[tuple[Mesh, int]]) -> None:
@@ -105,7 +105,7 @@ def meshes_of(users: Sequence[RoadUser]) -> list[tuple[Mesh, int]]:
 
 
 def scan_street(
-    layers: Sequence[Layer],
+    groups: Sequence[MeshGroup],
     users: Sequence[RoadUser],
     rig: Rig,
     pose: np.ndarray,
@@ -115,36 +115,36 @@ def scan_street(
 ) -> Returns:
     """What a rig sees from its (4, 4) pose in the world."""
     if rig.body:
-        layers = [*layers, Layer([(rig.body.transformed(pose), CLUTTER)])]
+        groups = [*groups, MeshGroup([(rig.body.transformed(pose), CLUTTER)])]
     limit = max_rays // len(rig.sensors)
-    parts = [_scan(layers, sensor, pose @ sensor.mount, conditions, rng, limit) for sensor in rig.sensors]
+    parts = [_scan(groups, sensor, pose @ sensor.mount, conditions, rng, limit) for sensor in rig.sensors]
     parts += [_plume(user.box, pose[:3, 3], rng) for user in users if _trails_plume(user, conditions, rng)]
     return Returns(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _cast(
-    layers: Sequence[Layer], origin: np.ndarray, rays: np.ndarray, through_glass: np.ndarray | bool = False
+    groups: Sequence[MeshGroup], origin: np.ndarray, rays: np.ndarray, through_glass: np.ndarray | bool = False
 ) -> tuple[Hits, np.ndarray]:
-    """The nearest hits in any layer, with the number of the mesh in place of the face; and their (R,) owners."""
+    """The nearest hits in any group, with the number of the mesh in place of the face; and their (R,) owners."""
     nearest, first = None, 0
-    for layer in layers:
-        hits = layer.target.cast(origin, rays, through_glass)
-        hits, first = hits._replace(faces=first + layer.mesh_of_face[hits.faces]), first + len(layer.owners)
+    for group in groups:
+        hits = group.target.cast(origin, rays, through_glass)
+        hits, first = hits._replace(faces=first + group.mesh_of_face[hits.faces]), first + len(group.owners)
         if nearest:
             hits = Hits(*(np.where(hits.ranges < nearest.ranges, *pair) for pair in zip(hits, nearest, strict=True)))
         nearest = hits
     assert nearest is not None
-    return nearest, np.concatenate([layer.owners for layer in layers])[nearest.faces]
+    return nearest, np.concatenate([group.owners for group in groups])[nearest.faces]
 
 
 def _scan(
-    layers: Sequence[Layer], sensor: Sensor, pose: np.ndarray, conditions: Conditions, rng: Generator, limit: int
+    groups: Sequence[MeshGroup], sensor: Sensor, pose: np.ndarray, conditions: Conditions, rng: Generator, limit: int
 ) -> Returns:
     rays, errors = sensor.lidar.rays(rng, (-sensor.field_of_view / 2, sensor.field_of_view / 2), limit=limit)
     rays, origin = rays @ pose[:3, :3].T, pose[:3, 3]
     # A wide beam reports its axis, wherever within it the echo came from.
     actual = rays + (rng.random(rays.shape, np.float32) - 0.5) * (2 * sensor.lidar.divergence)
-    hits, owners = _cast(layers, origin, actual, rng.random(len(rays)) < rng.uniform(0.5, 1))
+    hits, owners = _cast(groups, origin, actual, rng.random(len(rays)) < rng.uniform(0.5, 1))
     if conditions.mixed_pixels:
         errors += mixed_pixel_errors(hits.ranges.clip(max=1e3), rng)
     kept = np.flatnonzero(hits.ranges < sensor.ranges[1])
@@ -163,7 +163,7 @@ def _scan(
         spots = origin + rays[road] * hits.ranges[road, None]
         puddles = np.sin(spots[:, :2] @ rng.normal(0, 0.6, (2, 3)) + rng.uniform(0, 7, 3)).mean(axis=1)
         wet = np.abs(puddles) < conditions.wetness / 2
-        beyond = _cast(layers, spots[wet] + (0, 0, 0.05), rays[road[wet]] * (1, 1, -1))[0].ranges
+        beyond = _cast(groups, spots[wet] + (0, 0, 0.05), rays[road[wet]] * (1, 1, -1))[0].ranges
         ranges[road[wet]], owners[road[wet]] = ranges[road[wet]] + beyond, NOISE
     # Paint mirrors a few rays too, which then end far behind it.
     ghosts = np.flatnonzero((hits.materials == Material.PAINT) & (rng.random(len(rays)) < 0.02 * conditions.wetness))

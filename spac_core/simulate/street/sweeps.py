@@ -12,7 +12,15 @@ from spac_core.geometry.boxes import yaw_rotation
 from spac_core.simulate.street.layout import Street, random_street
 from spac_core.simulate.street.plan import Stock
 from spac_core.simulate.street.rig import Rig
-from spac_core.simulate.street.scanning import Conditions, Layer, RoadUser, meshes_of, road_users, scan_street, scenery
+from spac_core.simulate.street.scanning import (
+    Conditions,
+    MeshGroup,
+    RoadUser,
+    meshes_of,
+    road_users,
+    scan_street,
+    scenery,
+)
 
 _ENDS = (-60.0, 60.0)
 _MAX_RAYS = 110_000
@@ -33,11 +41,11 @@ def random_sweeps(stock: Stock, count: int, rng: Generator) -> Iterator[Labelled
     """`count` sweeps of one new street."""
     street = random_street(_ENDS, stock, rng)
     users = road_users(street)
-    layers = [Layer(scenery(street, rng) + meshes_of(users))]
+    groups = [MeshGroup(scenery(street, rng) + meshes_of(users))]
     for _ in range(count):
         rig = Rig.random(stock, rng)
         pose = _standpoint(street, rig, rng)
-        returns = scan_street(layers, users, rig, pose, Conditions.random(rng), rng, _MAX_RAYS)
+        returns = scan_street(groups, users, rig, pose, Conditions.random(rng), rng, _MAX_RAYS)
         # Up is the robot's own, or with an IMU that of gravity.
         frame = np.eye(4)
         frame[:3, :3] = (pose[:3, :3] if rng.random() < 0.6 else np.eye(3)) @ yaw_rotation(rng.uniform(0, 2 * np.pi))

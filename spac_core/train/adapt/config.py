@@ -2,7 +2,7 @@
 
 from pydantic import Field, PositiveInt
 
-from spac_core.settings import Settings
+from spac_core.common.settings import Settings
 
 
 class BagConfig(Settings):

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from spac_core.completer import Completer
+from spac_core.common.labels import VEHICLES
+from spac_core.completion.completer import Completer
 from spac_core.geometry.boxes import Box, yaw_rotation
-from spac_core.geometry.view import spread_indices
-from spac_core.labels import VEHICLES
+from spac_core.geometry.canonical import spread_indices
 from spac_core.train.adapt.reading import Look
 
 # Without labels, a track needs so many looks, and the model so much confidence in it, to be learnt from.

@@ -10,22 +10,22 @@ from pathlib import Path
 
 import numpy as np
 
-from spac_core.completer import Completer
-from spac_core.completion import Refusal
-from spac_core.evaluate.replay.located import LocatedFrame
-from spac_core.evaluate.replay.stream import FrameStream
-from spac_core.evaluate.replay.topics import Topics, choose_topics
-from spac_core.evaluate.replay.view import Sighting, View
+from spac_core.common.labels import UNKNOWN
+from spac_core.common.limits import MAX_EXTENT, MIN_CROP_POINTS
+from spac_core.common.progress import log, tracked
+from spac_core.completion.completer import Completer
+from spac_core.completion.results import Refusal
+from spac_core.completion.screening import RefusedError, usable_rows
 from spac_core.geometry.boxes import Box
-from spac_core.geometry.view import spread_indices
+from spac_core.geometry.canonical import spread_indices
 from spac_core.io.bag import BagReader
+from spac_core.io.bag.topics import Topics, choose_topics
 from spac_core.io.detections import known_label
-from spac_core.labels import UNKNOWN
-from spac_core.limits import MAX_EXTENT, MIN_CROP_POINTS
 from spac_core.live.settings import NodeSettings
 from spac_core.pipeline import Pipeline
-from spac_core.progress import log, tracked
-from spac_core.screening import RefusedError, usable_rows
+from spac_core.replay.located import LocatedFrame
+from spac_core.replay.scored_frame import ScoredFrame, Sighting
+from spac_core.replay.stream import FrameStream
 from spac_core.train.adapt.config import BagConfig
 
 _LOOK_POINTS, _TRACK_LOOKS, _CLUTTER_LOOKS = 2048, 128, 8192
@@ -72,11 +72,11 @@ def read_recording(path: Path, config: BagConfig, completer: Completer) -> Recor
     clutter = Looks(_CLUTTER_LOOKS)
     with BagReader(path) as bag:
         topics = _topics(bag, config)
-        for view in _views(bag, topics, config, completer):
-            for key, look in _labelled(view) if topics.labels else _followed(view):
+        for scored in _scored_frames(bag, topics, config, completer):
+            for key, look in _labelled(scored) if topics.labels else _followed(scored):
                 (clutter if look.label == UNKNOWN else tracks[key]).add(look)
-            if view.number % 10 == 9 and sum(len(looks.kept) for looks in tracks.values()) >= config.max_crops:
-                log.warning(f"Reading stopped after {view.number + 1:,} frames, at bag.max_crops={config.max_crops}")
+            if scored.number % 10 == 9 and sum(len(looks.kept) for looks in tracks.values()) >= config.max_crops:
+                log.warning(f"Reading stopped after {scored.number + 1:,} frames, at bag.max_crops={config.max_crops}")
                 break
     return Recording([looks.kept for looks in tracks.values()], clutter.kept, bool(topics.labels))
 
@@ -92,7 +92,7 @@ def _topics(bag: BagReader, config: BagConfig) -> Topics:
     return Topics(topics.crops, None if topics.crops else topics.sweep, topics.detections, labels)
 
 
-def _views(bag: BagReader, topics: Topics, config: BagConfig, completer: Completer) -> Iterator[View]:
+def _scored_frames(bag: BagReader, topics: Topics, config: BagConfig, completer: Completer) -> Iterator[ScoredFrame]:
     settings = NodeSettings(**config.model_dump(include=set(NodeSettings.model_fields)))
     faults, first, number = 0, "", 0
 
@@ -108,7 +108,7 @@ def _views(bag: BagReader, topics: Topics, config: BagConfig, completer: Complet
         except (ValueError, LookupError) as error:
             complain(topics.clouds, error)
             continue
-        yield located.view(number, pipeline.complete(scans, points=256), complain)
+        yield located.scored(number, pipeline.complete(scans, points=256), complain)
         number += 1
     if not number:
         raise ValueError(f"no frame of {bag.path} can be used; {first}")
@@ -118,24 +118,24 @@ def _views(bag: BagReader, topics: Topics, config: BagConfig, completer: Complet
         log.warning(bag.describe_damage())
 
 
-def _followed(view: View) -> Iterator[tuple[Hashable, Look]]:
-    for sighting in view.sightings:
+def _followed(scored: ScoredFrame) -> Iterator[tuple[Hashable, Look]]:
+    for sighting in scored.sightings:
         result = sighting.source.completion
         if (sighting.completed or _is_clutter(sighting)) and (points := _usable(sighting)) is not None:
             yield result.track, Look(points, sighting.box, result.label, result.confidence)
 
 
-def _labelled(view: View) -> Iterator[tuple[Hashable, Look]]:
+def _labelled(scored: ScoredFrame) -> Iterator[tuple[Hashable, Look]]:
     """What has no label is clutter only if the model agrees, since labels seldom cover the whole sweep."""
     taken: set[Sighting] = set()
-    for index, label in enumerate(view.labels or ()):
-        sighting, kind = view.match(label.box, taken), known_label(label.label)
+    for index, label in enumerate(scored.labels or ()):
+        sighting, kind = scored.match(label.box, taken), known_label(label.label)
         if sighting and kind != UNKNOWN and label.box.size.max() < MAX_EXTENT:
             points, track = _usable(sighting), sighting.source.completion.track
             if points is not None and label.box.contains(points, margin=0.5).mean() > 0.8:
-                yield label.id or ((view.number, index) if track is None else track), Look(points, label.box, kind)
-    for sighting in view.sightings if view.labels is not None else ():
-        unlabelled = not any(label.box.contains(sighting.centroid[None], 0.5)[0] for label in view.labels or ())
+                yield label.id or ((scored.number, index) if track is None else track), Look(points, label.box, kind)
+    for sighting in scored.sightings if scored.labels is not None else ():
+        unlabelled = not any(label.box.contains(sighting.centroid[None], 0.5)[0] for label in scored.labels or ())
         if _is_clutter(sighting) and unlabelled and (points := _usable(sighting)) is not None:
             yield None, Look(points, sighting.box, UNKNOWN)
 

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from spac_core.completer import Completer
+from spac_core.common.labels import LABELS
+from spac_core.common.progress import log, tracked
+from spac_core.completion.completer import Completer
 from spac_core.data.scan_batches import ScanBatches
 from spac_core.data.scan_cache import Scans, load_scans
-from spac_core.geometry.view import View
-from spac_core.labels import LABELS
+from spac_core.geometry.canonical import CanonicalCrop
 from spac_core.models.lidar import LidarModel
 from spac_core.models.weights import load_weights
-from spac_core.progress import log, tracked
 from spac_core.train.adapt.gathering import Example, from_hindsight, from_labels
 from spac_core.train.adapt.reading import Look, read_recording
 from spac_core.train.config import BagTraining
@@ -80,9 +80,9 @@ def _scans(examples: list[Example], clutter: list[Look], points: int, first_shap
     rows = []
     looks = [(look, shape) for shape, example in enumerate(examples, first_shape) for look in example.looks]
     for look, shape in looks + [(look, 0) for look in clutter]:
-        view = View.of(look.points, np.zeros(3), np.eye(3), points)
-        truth = view.pose_of(look.box), view.rotation.T @ look.box.rotation, LABELS.index(look.label), shape
-        rows.append((view.points, view.distinct, view.sensor, *truth))
+        canonical = CanonicalCrop.of(look.points, np.zeros(3), np.eye(3), points)
+        truth = canonical.pose_of(look.box), canonical.rotation.T @ look.box.rotation, LABELS.index(look.label), shape
+        rows.append((canonical.points, canonical.distinct, canonical.sensor, *truth))
     names = ("points", "distinct", "sensor", "pose", "rotation", "label", "shape")
     scans = {name: np.array(column) for name, column in zip(names, zip(*rows, strict=True), strict=True)}
     return scans | {"surfaces": np.array([example.surface for example in examples])}

@@ -1,0 +1,1 @@
+"""What every layer shares: class names, limits, typed settings, atomic files and progress lines."""

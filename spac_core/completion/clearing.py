@@ -1,0 +1,149 @@
+"""Keeping a completed object out of the space that was seen to be empty."""
+
+import math
+from dataclasses import replace
+
+import numba
+import numpy as np
+
+from spac_core.geometry.boxes import Box, yaw_rotation
+from spac_core.geometry.canonical import CanonicalCrop, spread_indices
+from spac_core.geometry.free_space import STEP, FreeSpace, Image, emptiness, range_image
+from spac_core.geometry.kernels import cpu
+from spac_core.inference import ObjectEstimate
+from spac_core.inference.prior import Evidence
+
+# Between these shares of a vehicle's height, rays may have gone through glass.
+_WINDOWS = {"vehicle": (0.55, 0.95), "large_vehicle": (0.4, 0.92)}
+# Metres: rays that go on this far past a point start to count, and count in full at twice as far.
+_MARGIN = 0.08
+# Metres at the object: a near crop's rays are a sample of its points, so finer nodes would mostly be empty.
+_FINEST = 0.04
+_STRIDES = 5
+# Metres: how far a point may sink into its object.
+_SINK = 0.1
+# What is tried on a vehicle: metres off either end, and radians of turn.
+_TRIMS, _TURNS = (0.15, 0.3, 0.5, 0.8, 1.2), (0.02, -0.02, 0.05, -0.05, 0.1, -0.1)
+# The share of its points that a metre of trim, or a radian of turn, must bring out of empty space.
+_TRIM_COST, _TURN_COST = 0.03, 0.4
+_PROBES = 256
+
+_kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+
+
+def refit(finding: ObjectEstimate, canonical: CanonicalCrop, sweep: FreeSpace) -> ObjectEstimate:
+    """A vehicle, shortened and turned where the sweep's rays pass through it. A crop's own rays cannot show this."""
+    if finding.label not in _WINDOWS:
+        return finding
+    box = finding.box
+    probes = box.to_local(finding.points[spread_indices(len(finding.points), 2 * _PROBES)])
+    probes = probes[probes[:, 2] < (_WINDOWS[finding.label][0] - 0.5) * box.size[2]]
+    seen = box.to_local(canonical.to_crop(canonical.points[: min(canonical.distinct, _PROBES // 2)]))
+    front, rear, turn = _best_change(sweep.image, probes, seen, box.centre, box.size, box.rotation)
+    if not (front or rear or turn):
+        return finding
+    rotation, pivot = box.rotation @ yaw_rotation(turn), seen.mean(axis=0)
+    centre = box.from_local(pivot) + rotation @ (((rear - front) / 2, 0, 0) - pivot)
+    fitted = Box(centre, box.size - (front + rear, 0, 0), rotation)
+    points = fitted.from_local(box.to_local(finding.points) * fitted.size / box.size)
+    evidence = Evidence.no_longer_than(finding.evidence, fitted.size[0]) if front or rear else finding.evidence
+    return replace(finding, box=fitted, points=points, evidence=evidence)
+
+
+def clear(finding: ObjectEstimate, canonical: CanonicalCrop, seen: np.ndarray, sweep: FreeSpace | None) -> None:
+    """Move the finding's points out of the sweep's free space, or else out of that before the crop's (N, 3) points."""
+    low, high = _WINDOWS.get(finding.label, (math.inf, math.inf))
+    if sweep:
+        image = sweep.image
+    else:
+        # These rays end on the object. One that seems to cross the roof went in at a window, just under it.
+        high = math.inf
+        step = max(STEP, _FINEST / max(math.hypot(*canonical.sensor), 1))
+        image = range_image(
+            seen.astype(np.float64), canonical.origin + canonical.rotation @ canonical.sensor, canonical.rotation, step
+        )
+    box, goals = finding.box, canonical.to_crop(canonical.points[: canonical.distinct])
+    _draw_in(image, finding.points, goals, box.centre, box.rotation / box.size, low, high)
+
+
+@_kernel
+def _best_change(
+    image: Image, probes: np.ndarray, seen: np.ndarray, centre: np.ndarray, size: np.ndarray, axes: np.ndarray
+) -> np.ndarray:
+    """Metres off the front and the rear, and radians of turn, each chosen in turn. Points are in the box's frame."""
+    best = np.zeros(3)
+    least = _misfit(image, probes, seen, centre, size, axes, best)
+    for choice in range(3):
+        trial = best.copy()
+        for value in np.array(_TURNS) if choice == 2 else np.array(_TRIMS):
+            trial[choice] = value
+            price = _TRIM_COST * (trial[0] + trial[1]) + _TURN_COST * abs(trial[2])
+            if price < least and trial[0] + trial[1] < size[0] / 3:
+                cost = price + _misfit(image, probes, seen, centre, size, axes, trial)
+                if cost < least:
+                    least, best = cost, trial.copy()
+    return best
+
+
+@_kernel
+def _misfit(
+    image: Image,
+    probes: np.ndarray,
+    seen: np.ndarray,
+    centre: np.ndarray,
+    size: np.ndarray,
+    axes: np.ndarray,
+    change: np.ndarray,
+) -> float:
+    """After a change, the share of the probes that are in empty space, plus that of the seen points left outside."""
+    length, shift = size[0] - change[0] - change[1], (change[1] - change[0]) / 2
+    cos, sin, px, py = math.cos(change[2]), math.sin(change[2]), seen[:, 0].mean(), seen[:, 1].mean()
+    moved, outside = np.empty_like(probes), 0.0
+    for i in range(len(probes)):
+        x, y = probes[i, 0] * length / size[0] + shift - px, probes[i, 1] - py
+        x, y = cos * x - sin * y + px, sin * x + cos * y + py
+        for axis in range(3):
+            moved[i, axis] = centre[axis] + axes[axis, 0] * x + axes[axis, 1] * y + axes[axis, 2] * probes[i, 2]
+    for i in range(len(seen)):
+        x, y = seen[i, 0] - px, seen[i, 1] - py
+        x, y = cos * x + sin * y + px - shift, cos * y - sin * x + py
+        outside += min(max(abs(x) - length / 2, abs(y) - size[1] / 2, 0.0) / _MARGIN, 1.0)
+    return float(emptiness(image, moved, _MARGIN, _MARGIN).sum() / max(len(probes), 1) + outside / len(seen))
+
+
+@_kernel
+def _draw_in(
+    image: Image, points: np.ndarray, seen: np.ndarray, centre: np.ndarray, axes: np.ndarray, low: float, high: float
+) -> None:
+    """Each point in empty space moves until it is hidden. `axes` takes offsets from the centre to the unit cube.
+
+    It first sinks into the object, since rays that graze a side pass far beyond points that are only just outside it.
+    If that is not enough, it walks towards the nearest point that was seen.
+    """
+    empty, opaque = emptiness(image, points, _MARGIN, _MARGIN), np.zeros(len(points))
+    inwards = np.empty_like(points)
+    for row in np.flatnonzero(empty):
+        x, y, z = points[row, 0] - centre[0], points[row, 1] - centre[1], points[row, 2] - centre[2]
+        u = x * axes[0, 0] + y * axes[1, 0] + z * axes[2, 0]
+        v = x * axes[0, 1] + y * axes[1, 1] + z * axes[2, 1]
+        w = x * axes[0, 2] + y * axes[1, 2] + z * axes[2, 2]
+        opaque[row] = min(max(low - w - 0.5, w + 0.5 - high, 0.0) / 0.02, 1.0)
+        for axis in range(3):
+            inwards[row, axis] = -(u * axes[axis, 0] + v * axes[axis, 1] + w * axes[axis, 2])
+    rows = np.flatnonzero(opaque)
+    walkers, opaque, inwards = points[rows], opaque[rows], inwards[rows]
+    _walk(image, walkers, inwards * _SINK / (np.sqrt(np.square(inwards).sum(axis=1))[:, None] + 1e-3), opaque)
+    nearest = np.empty((1, len(rows)), np.int64)
+    cpu.nearest((walkers - centre).astype(np.float32)[None], (seen - centre).astype(np.float32)[None], nearest)
+    _walk(image, walkers, seen[nearest[0]] - walkers, opaque)
+    points[rows] = walkers
+
+
+@_kernel
+def _walk(image: Image, points: np.ndarray, ways: np.ndarray, paces: np.ndarray) -> None:
+    """Move (N, 3) points along (N, 3) ways, at (N,) paces from 0 to 1, for as long as they are in empty space."""
+    for _ in range(_STRIDES):
+        empty = emptiness(image, points, _MARGIN, _MARGIN)
+        for i in range(len(points)):
+            for axis in range(3):
+                points[i, axis] += ways[i, axis] / _STRIDES * min(3 * empty[i], 1.0) * paces[i]

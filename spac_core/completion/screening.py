@@ -1,0 +1,87 @@
+"""What happens to a crop before any network sees it: can it be one object, in metres, near the sensor?"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spac_core.common.limits import MAX_CROP_POINTS, MAX_EXTENT, MAX_RANGE, MIN_CROP_POINTS
+from spac_core.completion.results import Refusal
+from spac_core.geometry.canonical import spread_indices
+
+# The networks' points are chosen among this many, so time hardly grows with the crop.
+_CANDIDATES = 4096
+# Up to this share of a crop may be stray returns, far from the rest.
+_STRAY_SHARE = 0.03
+# Metres: no road user's points have this standard deviation across its length.
+_BROADEST = 2.0
+
+
+class RefusedError(Exception):
+    def __init__(self, refusal: Refusal, message: str) -> None:
+        super().__init__(message)
+        self.refusal = refusal
+
+
+def finite_points(crop: ArrayLike, index: int) -> np.ndarray:
+    """The finite rows of an (N, 3) crop, in a float type that holds them exactly."""
+    points = np.asarray(crop)
+    if points.size == 0:
+        points = points.reshape(0, 3)
+    if points.ndim != 2 or points.shape[1] != 3 or points.dtype.kind not in "fiu":
+        raise ValueError(
+            f"crop {index} is {points.dtype} of shape {points.shape}: give a list of N x 3 arrays of x, y, z, "
+            "such as [cloud[:, :3]]"
+        )
+    points = points.astype(np.promote_types(points.dtype, np.float32), copy=False)
+    finite = np.isfinite(points)
+    return points if finite.all() else points[finite[:, 0] & finite[:, 1] & finite[:, 2]]
+
+
+def usable_rows(points: np.ndarray, sensor: np.ndarray) -> np.ndarray:
+    """Indices of the (N, 3) finite points for the networks to choose from. Raises `RefusedError`."""
+    if not len(points):
+        raise RefusedError(Refusal.EMPTY, "the crop has no finite point")
+    if len(points) > MAX_CROP_POINTS:
+        raise RefusedError(Refusal.IMPLAUSIBLE, f"the crop has over {MAX_CROP_POINTS:,} points: thin it, or cut it up")
+    rows = spread_indices(len(points), _CANDIDATES)
+    columns = np.ascontiguousarray(points.take(rows, axis=0).T, dtype=np.float64)
+    real = columns.any(axis=0)  # drivers write a missing return as (0, 0, 0)
+    if not real.all():
+        rows = np.flatnonzero(points.any(axis=1))
+        rows = rows[spread_indices(len(rows), _CANDIDATES)]
+        columns = np.ascontiguousarray(points.take(rows, axis=0).T, dtype=np.float64)
+    require_points(len(rows))
+
+    columns = columns.clip(-1e30, 1e30) - sensor[:, None]
+    middle = np.partition(columns, len(rows) // 2, axis=1)[:, len(rows) // 2]
+    reach = np.sqrt(np.square(columns - middle[:, None]).sum(axis=0))
+    bulk = int((1 - _STRAY_SHARE) * (len(rows) - 1))
+    radius = float(np.partition(reach, bulk)[bulk])
+    near = reach <= 2 * radius + 3
+    _require_plausible(float(np.sqrt(middle @ middle)), 2 * radius, columns, near)
+    return rows[near]
+
+
+def require_points(count: int) -> None:
+    if count < MIN_CROP_POINTS:
+        raise RefusedError(
+            Refusal.TOO_SPARSE, f"{count} usable points are too few to tell; {MIN_CROP_POINTS} are needed"
+        )
+
+
+def _is_broad(columns: np.ndarray) -> bool:
+    """Whether (3, N) points spread far in two directions. A bus in the next lane is as long as a small sweep."""
+    return bool(np.linalg.eigvalsh(np.cov(columns))[1] > _BROADEST**2)
+
+
+def _require_plausible(distance: float, extent: float, columns: np.ndarray, near: np.ndarray) -> None:
+    if extent > MAX_EXTENT and distance > extent / 2 and extent > 100:
+        cause = "it is probably in millimetres or centimetres: convert it to metres"
+    elif extent > MAX_EXTENT or (extent > 15 and distance < extent / 4 and _is_broad(columns[:, near])):
+        cause = "it is probably a whole sweep: cut it into one crop for each object"
+    elif distance > MAX_RANGE:
+        cause = "it is probably in map coordinates: give the sensor's position in the same frame"
+    else:
+        return
+    raise RefusedError(
+        Refusal.IMPLAUSIBLE, f"the crop is {extent:.4g} m across and {distance:.4g} m from the sensor, so {cause}"
+    )

@@ -1,1 +1,0 @@
-"""The paper's benchmarks: PCN, ShapeNet-55/34 and KITTI."""

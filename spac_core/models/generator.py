@@ -1,0 +1,42 @@
+"""What the completer needs of a model that makes whole shapes."""
+
+from typing import NamedTuple, Protocol
+
+from torch import Tensor
+
+from spac_core.models.pose import CanonicalBatch
+
+_BEYOND_BOX = 0.02
+"""Metres."""
+
+
+class Shapes(NamedTuple):
+    points: Tensor
+    """(B, M, 3) generated, in metres in the canonical frame."""
+    confidence: Tensor
+    """(B, M) 0 to 1."""
+    interface: Tensor
+    """(B, N_T) indices into the canonical crops, of the points that the edge detector chose."""
+    parts: Tensor | None = None
+    """(B, K + M) the part of each of the canonical crop's points and then of each generated one."""
+
+
+class ShapeGenerator(Protocol):
+    input_points: int
+    completes: tuple[str, ...]
+    """The labels that it may be given without a box. With none, it needs a box."""
+
+    def generate(self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
+        """Complete canonical crops in their (B, 7) poses, given (B, len(LABELS)) class logits and the (B,) expected IoU.
+
+        On a GPU this is captured in a CUDA graph, so it must not read or make tensors on the host.
+        """
+
+
+def kept_in_box(points: Tensor, size: Tensor) -> Tensor:
+    """(B, M, 3) points in the frames of boxes of (B, 3) sizes, clamped to them.
+
+    A stray point would swell the object for whoever fits a box to it.
+    """
+    reach = size[:, None] / 2 + _BEYOND_BOX
+    return points.clamp(-reach, reach)

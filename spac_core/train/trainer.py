@@ -1,0 +1,143 @@
+"""One training run and the folder that holds it."""
+
+import logging
+import os
+import warnings
+from pathlib import Path
+
+import lightning
+import torch
+import yaml
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+from lightning.fabric.plugins.environments.torchelastic import TorchElasticEnvironment
+from lightning.pytorch.callbacks import LearningRateMonitor
+from lightning.pytorch.loggers import TensorBoardLogger
+
+from spac_core.common.files import atomic_path
+from spac_core.common.progress import log
+from spac_core.models.weights import Model, load_weights
+from spac_core.train.checkpoints import CHECKPOINT, WEIGHTS, AtomicCheckpoints, check_checkpoint
+from spac_core.train.config import (
+    BagTraining,
+    LidarTraining,
+    ProposalTraining,
+    ScanPartsTraining,
+    ShapePartsTraining,
+    TrainConfig,
+)
+from spac_core.train.config_file import load_config
+from spac_core.train.engine import LOG_EVERY, Engine
+from spac_core.train.parts_tasks import ScanPartsTask, ShapePartsTask
+from spac_core.train.proposal_task import ProposalTask
+from spac_core.train.scan_task import ScanTask
+from spac_core.train.shape_task import ShapeTask
+from spac_core.train.task import Task
+from spac_core.train.validation import Validation
+
+# These change how fast a run goes, so they may differ when it is resumed.
+_FREE_SETTINGS = {"workers", "cuda_graph"}
+_HEADER = "# Every setting of this run.\n"
+
+
+def run(config: TrainConfig, out: Path, data: Path | None = None) -> Path:
+    """Train, or resume the run in `out`, and return the path of its best weights. Under torchrun this uses DDP."""
+    processes = int(os.environ.get("WORLD_SIZE", "1"))
+    if config.batch_size % processes:
+        raise ValueError(f"batch_size {config.batch_size} must be a multiple of the {processes} processes")
+    resumed = _holds_run(out, config)
+    initial = None if resumed or config.initial_weights is None else load_weights(config.initial_weights)
+    torch.manual_seed(config.seed)
+    task = _task(config, data, out)
+    if initial is not None:
+        _start_from(initial, task.model)
+    with atomic_path(out / "config.yaml") as temporary:
+        temporary.write_text(_HEADER + yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False))
+
+    with warnings.catch_warnings():
+        # Lightning's advice on loaders does not hold for batches that are numbered by step.
+        warnings.filterwarnings("ignore", module="lightning")
+        trainer = _trainer(config, task, out, processes)
+        trainer.fit(Engine(config, task), ckpt_path=out / CHECKPOINT if resumed else None, weights_only=True)
+    if processes > 1:
+        # Lightning leaves Gloo's threads running, and one that frees a tensor while Python exits aborts the process.
+        torch.distributed.destroy_process_group()
+    return out / WEIGHTS
+
+
+def _holds_run(out: Path, config: TrainConfig) -> bool:
+    """Whether there is a run to resume. Refuses to write over any other."""
+    stored, checkpoint = out / "config.yaml", out / CHECKPOINT
+    if not checkpoint.exists():
+        if (out / WEIGHTS).exists():
+            raise FileExistsError(f"{out} holds weights but no {CHECKPOINT} to resume from: choose a new --out")
+        if stored.exists() and not stored.read_bytes().startswith(_HEADER.encode()):
+            raise FileExistsError(f"the run's settings would replace {stored}: rename it, or choose a new --out")
+        return False
+    if not _same(stored, config):
+        raise ValueError(
+            f"{out} holds a run with another config: resume it with --config {stored}, or choose a new --out"
+        )
+    check_checkpoint(checkpoint)
+    return True
+
+
+def _same(stored: Path, config: TrainConfig) -> bool:
+    wanted = config.model_dump(exclude=_FREE_SETTINGS)
+    return stored.exists() and load_config(stored).model_dump(exclude=_FREE_SETTINGS) == wanted
+
+
+def _task(config: TrainConfig, data: Path | None, out: Path) -> Task:
+    if isinstance(config, LidarTraining):
+        return ScanTask(config, data or out / "data")
+    if isinstance(config, ProposalTraining):
+        return ProposalTask(config, data or out / "data")
+    if isinstance(config, BagTraining):
+        if data is None:
+            raise ValueError("give the bag to learn from as --data")
+        from spac_core.train.adapt.task import BagTask  # other runs need no library for bags
+
+        return BagTask(config, data, out / "data")
+    if isinstance(config, ScanPartsTraining):
+        return ScanPartsTask(config, data or out / "data")
+    if data is None:
+        raise ValueError(f"give the folder of a data set in the {config.data.layout} layout as --data")
+    if isinstance(config, ShapePartsTraining):
+        return ShapePartsTask(config, data)
+    if config.data.test == "kitti" and config.initial_weights is None:
+        log.warning("The paper fine-tunes PCN weights for KITTI; without --weights this run starts from scratch")
+    return ShapeTask(config, data)
+
+
+def _start_from(initial: Model, model: Model) -> None:
+    sizes = [{name: value.shape for name, value in each.state_dict().items()} for each in (initial, model)]
+    if unlike := set(sizes[0].items()) ^ set(sizes[1].items()):
+        raise ValueError(
+            f"the initial weights are of another model ({min(unlike)[0]} differs): "
+            "give the model settings in the config.yaml of their run"
+        )
+    model.load_state_dict(initial.state_dict())
+
+
+def _trainer(config: TrainConfig, task: Task, out: Path, processes: int) -> lightning.Trainer:
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)  # below this are its advertisements
+    on_gpu, local = torch.cuda.is_available(), int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    has_bf16 = on_gpu and torch.cuda.get_device_capability()[0] >= 8
+    curves = TensorBoardLogger(out, name="", version="tensorboard", default_hp_metric=False)
+    return lightning.Trainer(
+        accelerator="cuda" if on_gpu else "cpu",
+        devices=local,
+        num_nodes=processes // local,
+        strategy="ddp" if processes > 1 else "auto",
+        # Left to guess, Lightning starts MPI wherever mpi4py is installed, and reads SLURM's variables.
+        plugins=[TorchElasticEnvironment() if processes > 1 else LightningEnvironment(), AtomicCheckpoints()],
+        use_distributed_sampler=False,
+        precision=config.precision if config.precision != "auto" else "bf16-mixed" if has_bf16 else "32-true",
+        max_steps=task.steps,
+        logger=curves,
+        log_every_n_steps=LOG_EVERY,
+        callbacks=[Validation(config, task, out, curves), LearningRateMonitor("step")],
+        enable_checkpointing=False,
+        enable_model_summary=False,
+        enable_progress_bar=False,
+    )
