@@ -8,9 +8,8 @@ from inputs import crop_columns
 
 from spac_core import Box
 from spac_core.common.labels import ROAD_USERS
-from spac_core.geometry.overlap import box_iou, tight_box
+from spac_core.geometry.overlap import box_iou, inside_label, tight_box
 from spac_core.io.detections import known_label
-from spac_core.scene.sweep import inside_label
 from spac_core.simulate.scans import Subject, scan
 from spac_core.simulate.shapes import random_shape
 

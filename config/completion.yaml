@@ -9,18 +9,20 @@
 
     # Input and output.
     points: 2048              # generated for each object
+    min_confidence: 0.4       # what has less confidence is passed through
     mesh_objects: 0           # how many of a cloud's nearest objects go on the topic meshes
     instance_field: instance  # the integer field that tells a message's crops apart
-    cut_sweeps_by: auto       # auto, detections or clusters
+    cut_sweeps_by: auto       # auto, detections, or clusters for the proposal network alone
     reliability: auto         # of the inputs: auto, reliable or best_effort
 
     # Tracking.
-    tracking: true            # gather what is seen of each object from frame to frame
+    tracking: true            # fuse what is seen of each object from frame to frame
     track_by: auto            # auto trusts a detector's ids; ids also trusts the instance field; position neither
 
     # Frames and stamps. Times are in seconds.
     sensor_frame: ""          # empty infers it from tf
     up_frame: ""              # a frame whose z axis points up; empty infers it from tf
+    tracking_frame: ""        # the fixed frame that objects are tracked in; empty infers it from tf
     tf_timeout: 0.2
     detections_timeout: 0.5
     stamp_tolerance: 0.02     # between a sweep and its detections

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from spac_core.completion.completer import Completer
-    from spac_core.completion.results import Completion, CropWarning, Refusal
+    from spac_core.completion.results import Completion, CropWarning, Refusal, Scene
     from spac_core.geometry.boxes import Box
     from spac_core.geometry.free_space import FreeSpace
     from spac_core.inference.threads import limit_threads
     from spac_core.tracking.tracker import Tracker
 
 __version__ = "0.1.0"
-__all__ = ["Box", "Completer", "Completion", "CropWarning", "FreeSpace", "Refusal", "Tracker", "limit_threads"]
+__all__ = ["Box", "Completer", "Completion", "CropWarning", "FreeSpace", "Refusal", "Scene", "Tracker", "limit_threads"]
 
 _HOMES = {
     "Box": "geometry.boxes",
@@ -21,6 +21,7 @@ _HOMES = {
     "CropWarning": "completion.results",
     "FreeSpace": "geometry.free_space",
     "Refusal": "completion.results",
+    "Scene": "completion.results",
     "Tracker": "tracking.tracker",
     "limit_threads": "inference.threads",
 }

@@ -8,7 +8,6 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
-from tf2_ros import TransformListener
 
 from spac_core.live.health import Health
 from spac_core.live.settings import READ_ON_ACTIVATION
@@ -36,14 +35,14 @@ class CompletionNode(LifecycleNode):
         self.create_timer(1.0, self._diagnose, clock=steady)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._listener = TransformListener(Transforms(), self)
+        self._transforms = Transforms(self, ("crops", "sweep"))
         self._outputs = Outputs(self)
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self._outputs
         try:
-            self._worker = Worker(self.settings, self._listener.buffer, self._outputs.publish, self.health)
+            self._worker = Worker(self.settings, self._transforms.buffer, self._outputs.publish, self.health)
         except Exception as error:  # noqa: BLE001  (rclpy would swallow it, and the reason with it)
             self._failure = f"cannot activate: {error}"
             self.get_logger().error(self._failure)
@@ -62,7 +61,7 @@ class CompletionNode(LifecycleNode):
     def on_cleanup(self, state: LifecycleState | None = None) -> TransitionCallbackReturn:
         self.on_deactivate()
         if self._outputs:
-            self._listener.unregister()
+            self._transforms.close()
             self._outputs.close()
             self._outputs = None
         return TransitionCallbackReturn.SUCCESS
@@ -89,8 +88,9 @@ class CompletionNode(LifecycleNode):
     def _diagnose(self) -> None:
         if self._worker and self._outputs:
             self.health.set_standing(self._inputs.faults() + self._outputs.faults())
-            problems = "; ".join(self.health.problems())
-            level, message = (DiagnosticStatus.WARN, problems) if problems else (DiagnosticStatus.OK, "running")
+            problems, failure = self.health.problems(), self.health.failure()
+            message = "; ".join([*problems, failure] if failure else problems) or "running"
+            level = DiagnosticStatus.ERROR if failure else DiagnosticStatus.WARN if problems else DiagnosticStatus.OK
         elif self._failure:
             level, message = DiagnosticStatus.ERROR, self._failure
         else:

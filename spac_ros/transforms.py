@@ -1,52 +1,31 @@
-"""tf2, as the tree of matrices that `spac_core` asks for."""
+"""Listening to tf, at the root and in the namespaces of the input topics."""
 
-from typing import Any
+from collections.abc import Iterable
+from functools import partial
 
-import numpy as np
-from rclpy.time import Time
-from scipy.spatial.transform import Rotation
-from tf2_ros import Buffer, TransformException
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from tf2_msgs.msg import TFMessage
 
-from spac_core.io.detections import decode_vector
+from spac_core.io.transforms import TransformBuffer, tf_namespaces
 
-_JUMP = 2
-"""A frame's transforms that go back more than this many seconds mean that a bag has looped."""
+# As tf2's own listener subscribes.
+TF_QOS = {
+    "/tf": QoSProfile(depth=100),
+    "/tf_static": QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL),
+}
 
 
-class Transforms(Buffer):
-    """A buffer that knows each frame's parent, and starts afresh when time goes back, with or without /clock."""
+class Transforms:
+    def __init__(self, node: Node, inputs: Iterable[str]) -> None:
+        self._node, self.buffer = node, TransformBuffer()
+        namespaces = {namespace for topic in inputs for namespace in tf_namespaces(node.resolve_topic_name(topic))}
+        topics = {node.resolve_topic_name(namespace + name): name for namespace in namespaces for name in TF_QOS}
+        self._subscriptions = [
+            node.create_subscription(TFMessage, topic, partial(self.buffer.add, static=name != "/tf"), TF_QOS[name])
+            for topic, name in topics.items()
+        ]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._parents: dict[str, str] = {}
-        self._latest: dict[str, int] = {}
-
-    @property
-    def parents(self) -> dict[str, str]:
-        return self._parents.copy()  # the executor's thread adds to it
-
-    def matrix(self, target: str, source: str, nanoseconds: int) -> np.ndarray:
-        try:
-            transform = self.lookup_transform_core(target, source, Time(nanoseconds=nanoseconds)).transform
-        except TransformException as error:
-            raise LookupError(str(error)) from error
-        matrix = np.eye(4)
-        matrix[:3, :3] = Rotation.from_quat(decode_vector(transform.rotation)).as_matrix()
-        matrix[:3, 3] = decode_vector(transform.translation)
-        return matrix
-
-    def set_transform(self, transform: Any, authority: str) -> None:
-        child, second = transform.child_frame_id, transform.header.stamp.sec
-        if second < self._latest.get(child, second) - _JUMP:
-            self.clear()  # static transforms stay
-            self._latest.clear()
-        self._latest[child] = second
-        super().set_transform(transform, authority)
-        self._note_parent(transform)
-
-    def set_transform_static(self, transform: Any, authority: str) -> None:
-        super().set_transform_static(transform, authority)
-        self._note_parent(transform)
-
-    def _note_parent(self, transform: Any) -> None:
-        self._parents[transform.child_frame_id.lstrip("/")] = transform.header.frame_id.lstrip("/")
+    def close(self) -> None:
+        for subscription in self._subscriptions:
+            self._node.destroy_subscription(subscription)

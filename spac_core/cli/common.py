@@ -19,6 +19,7 @@ Weights = Annotated[str, typer.Option(help="A weights file, or a shipped model: 
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Threads = Annotated[int, typer.Option(min=0, max=256, help="CPU threads that any library may use; 0 is all cores.")]
 Points = Annotated[int, typer.Option(min=1, max=MAX_GENERATED_POINTS, help="Points generated for an object.")]
+MinConfidence = Annotated[float, typer.Option(min=0, max=1, help="What has less confidence is passed through.")]
 InstanceField = Annotated[str, typer.Option(help="The integer field that tells a cloud's crops apart.")]
 
 

@@ -8,8 +8,19 @@ from typing import Annotated
 
 import typer
 
-from spac_core.cli.common import Device, InstanceField, Points, SensorOrigin, Threads, Up, Weights, exit_on_error, say
-from spac_core.common.limits import DEFAULT_POINTS
+from spac_core.cli.common import (
+    Device,
+    InstanceField,
+    MinConfidence,
+    Points,
+    SensorOrigin,
+    Threads,
+    Up,
+    Weights,
+    exit_on_error,
+    say,
+)
+from spac_core.common.limits import DEFAULT_MIN_CONFIDENCE, DEFAULT_POINTS
 
 
 class Format(str, Enum):
@@ -30,6 +41,7 @@ def complete(
     preview: Annotated[bool, typer.Option("--preview", help="Draw the first objects in OUT/preview.png.")] = False,
     instance_field: InstanceField = "instance",
     points: Points = DEFAULT_POINTS,
+    min_confidence: MinConfidence = DEFAULT_MIN_CONFIDENCE,
     weights: Weights = "lidar",
     device: Device = "auto",
     threads: Threads = 0,
@@ -38,7 +50,7 @@ def complete(
     from spac_core.cli.file_job import FileJob
 
     with exit_on_error():
-        job = FileJob(sensor_origin, up, sweep, instance_field, points, weights, device, threads)
+        job = FileJob(sensor_origin, up, sweep, instance_field, points, min_confidence, weights, device, threads)
         job.run(inputs, out, file_format and f".{file_format.value}")
         if preview:
             job.draw(out / "preview.png")

@@ -35,6 +35,7 @@ class FileJob:
     sweep: bool
     instance_field: str
     points: int
+    min_confidence: float
     weights: str
     device: str
     threads: int
@@ -77,7 +78,7 @@ class FileJob:
         from spac_core.inference.threads import limit_threads
 
         limit_threads(self.threads)
-        return Completer.load(self.weights, self.device)
+        return Completer.load(self.weights, self.device, self.min_confidence)
 
     def _cut(self, cloud: Cloud) -> Scan:
         from spac_core.pipeline import cut_crops, cut_sweep
@@ -85,7 +86,7 @@ class FileJob:
         origin = next(place for place in (self.sensor_origin, cloud.viewpoint, np.zeros(3)) if place is not None)
         cloud = replace(cloud, viewpoint=np.asarray(origin))
         if self.sweep:
-            return cut_sweep(cloud.returns(), origin, self.up)
+            return cut_sweep(self._completer, cloud.returns(), origin, self.up)
         return cut_crops(cloud, origin, self.up, self.instance_field)
 
     def _size(self, scan: Scan) -> int:

@@ -35,8 +35,8 @@ def mesh(
     device: Device = "auto",
 ) -> None:
     """Complete the objects in a cloud file, and write their surfaces as one mesh."""
+    from spac_core.geometry.surface import check_alpha, join_surfaces, mesh_points
     from spac_core.io.formats.meshes import MESH_WRITERS, write_mesh
-    from spac_core.meshing import check_alpha, join_surfaces, mesh_points
 
     with exit_on_error():
         if out.suffix.lower() not in MESH_WRITERS:
@@ -88,5 +88,5 @@ def _completed(scan: Scan, points: int, weights: str, device: str) -> Iterator[O
     for item in answer.objects:
         result = item.completion
         if result.refusal:
-            say(f"instance {item.crop.instance} is meshed only where it was seen: {result.message}", err=True)
+            say(f"instance {item.instance} is meshed only where it was seen: {result.message}", err=True)
         yield result.points, result.observed, result.part

@@ -10,8 +10,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spac_core.cli.common import Device, InstanceField, Points, Threads, Weights, exit_on_error, progress_bar, say
-from spac_core.common.limits import DEFAULT_POINTS
+from spac_core.cli.common import (
+    Device,
+    InstanceField,
+    MinConfidence,
+    Points,
+    Threads,
+    Weights,
+    exit_on_error,
+    progress_bar,
+    say,
+)
+from spac_core.common.limits import DEFAULT_MIN_CONFIDENCE, DEFAULT_POINTS
 
 if TYPE_CHECKING:
     from spac_core.replay.replayer import Replay
@@ -46,6 +56,7 @@ def replay(
     ] = 360,
     sensor_frame: Annotated[str, typer.Option(help="The sensor's frame; by default inferred from tf.")] = "",
     up_frame: Annotated[str, typer.Option(help="A frame whose z is up; by default inferred from tf.")] = "",
+    tracking_frame: Annotated[str, typer.Option(help="The fixed frame to track in; by default inferred.")] = "",
     stamp_tolerance: Annotated[
         float, typer.Option(min=0, max=1, help="Seconds by which the stamps of a cloud and its boxes may differ.")
     ] = 0.02,
@@ -55,6 +66,8 @@ def replay(
     ] = TrackBy.AUTO,
     instance_field: InstanceField = "instance",
     points: Points = DEFAULT_POINTS,
+    min_confidence: MinConfidence = DEFAULT_MIN_CONFIDENCE,
+    mesh_objects: Annotated[int, typer.Option(min=0, max=64, help="How many objects of a cloud to mesh.")] = 0,
     weights: Weights = "lidar",
     device: Device = "auto",
     threads: Threads = 0,
@@ -62,18 +75,21 @@ def replay(
     """Run the node's work over a bag, and score it."""
     from spac_core.io.bag import BagReader
     from spac_core.io.bag.topics import choose_topics
-    from spac_core.live.settings import NodeSettings
+    from spac_core.pipeline.settings import PipelineSettings
 
     with exit_on_error(), BagReader(bag) as reader:
         topics = choose_topics(
             reader, instance_field, crops=crops, sweep=sweep, detections=detections, labels=labels, truth=truth
         )
-        settings = NodeSettings(
+        settings = PipelineSettings(
             sensor_frame=sensor_frame,
             up_frame=up_frame,
             stamp_tolerance=stamp_tolerance,
             instance_field=instance_field,
             points=points,
+            min_confidence=min_confidence,
+            mesh_objects=mesh_objects,
+            tracking_frame=tracking_frame,
             tracking=tracking,
             track_by=track_by.value,
         )

@@ -19,7 +19,7 @@ _WINDOWS = {"vehicle": (0.55, 0.95), "large_vehicle": (0.4, 0.92)}
 _MARGIN = 0.08
 # Metres at the object: a near crop's rays are a sample of its points, so finer nodes would mostly be empty.
 _FINEST = 0.04
-_STRIDES = 5
+_STEPS = 5
 # Metres: how far a point may sink into its object.
 _SINK = 0.1
 # What is tried on a vehicle: metres off either end, and radians of turn.
@@ -31,28 +31,38 @@ _PROBES = 256
 _kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
-def refit(finding: ObjectEstimate, canonical: CanonicalCrop, sweep: FreeSpace) -> ObjectEstimate:
+def outside_free_space(
+    estimate: ObjectEstimate, canonical: CanonicalCrop, seen: np.ndarray, sweep: FreeSpace | None, may_refit: bool
+) -> ObjectEstimate:
+    """The estimate, kept out of a sweep's free space, or else out of that before the crop's (N, 3) `seen` points."""
+    if sweep and may_refit:
+        estimate = _refit(estimate, canonical, sweep)
+    _clear(estimate, canonical, seen, sweep)
+    return estimate
+
+
+def _refit(estimate: ObjectEstimate, canonical: CanonicalCrop, sweep: FreeSpace) -> ObjectEstimate:
     """A vehicle, shortened and turned where the sweep's rays pass through it. A crop's own rays cannot show this."""
-    if finding.label not in _WINDOWS:
-        return finding
-    box = finding.box
-    probes = box.to_local(finding.points[spread_indices(len(finding.points), 2 * _PROBES)])
-    probes = probes[probes[:, 2] < (_WINDOWS[finding.label][0] - 0.5) * box.size[2]]
+    if estimate.label not in _WINDOWS:
+        return estimate
+    box = estimate.box
+    probes = box.to_local(estimate.points[spread_indices(len(estimate.points), 2 * _PROBES)])
+    probes = probes[probes[:, 2] < (_WINDOWS[estimate.label][0] - 0.5) * box.size[2]]
     seen = box.to_local(canonical.to_crop(canonical.points[: min(canonical.distinct, _PROBES // 2)]))
     front, rear, turn = _best_change(sweep.image, probes, seen, box.centre, box.size, box.rotation)
     if not (front or rear or turn):
-        return finding
+        return estimate
     rotation, pivot = box.rotation @ yaw_rotation(turn), seen.mean(axis=0)
     centre = box.from_local(pivot) + rotation @ (((rear - front) / 2, 0, 0) - pivot)
     fitted = Box(centre, box.size - (front + rear, 0, 0), rotation)
-    points = fitted.from_local(box.to_local(finding.points) * fitted.size / box.size)
-    evidence = Evidence.no_longer_than(finding.evidence, fitted.size[0]) if front or rear else finding.evidence
-    return replace(finding, box=fitted, points=points, evidence=evidence)
+    points = fitted.from_local(box.to_local(estimate.points) * fitted.size / box.size)
+    evidence = Evidence.no_longer_than(estimate.evidence, fitted.size[0]) if front or rear else estimate.evidence
+    return replace(estimate, box=fitted, points=points, evidence=evidence)
 
 
-def clear(finding: ObjectEstimate, canonical: CanonicalCrop, seen: np.ndarray, sweep: FreeSpace | None) -> None:
-    """Move the finding's points out of the sweep's free space, or else out of that before the crop's (N, 3) points."""
-    low, high = _WINDOWS.get(finding.label, (math.inf, math.inf))
+def _clear(estimate: ObjectEstimate, canonical: CanonicalCrop, seen: np.ndarray, sweep: FreeSpace | None) -> None:
+    """Moves the estimate's points in place."""
+    low, high = _WINDOWS.get(estimate.label, (math.inf, math.inf))
     if sweep:
         image = sweep.image
     else:
@@ -62,8 +72,8 @@ def clear(finding: ObjectEstimate, canonical: CanonicalCrop, seen: np.ndarray, s
         image = range_image(
             seen.astype(np.float64), canonical.origin + canonical.rotation @ canonical.sensor, canonical.rotation, step
         )
-    box, goals = finding.box, canonical.to_crop(canonical.points[: canonical.distinct])
-    _draw_in(image, finding.points, goals, box.centre, box.rotation / box.size, low, high)
+    box, goals = estimate.box, canonical.to_crop(canonical.points[: canonical.distinct])
+    _move_out_of_free_space(image, estimate.points, goals, box.centre, box.rotation / box.size, low, high)
 
 
 @_kernel
@@ -112,38 +122,38 @@ def _misfit(
 
 
 @_kernel
-def _draw_in(
+def _move_out_of_free_space(
     image: Image, points: np.ndarray, seen: np.ndarray, centre: np.ndarray, axes: np.ndarray, low: float, high: float
 ) -> None:
     """Each point in empty space moves until it is hidden. `axes` takes offsets from the centre to the unit cube.
 
     It first sinks into the object, since rays that graze a side pass far beyond points that are only just outside it.
-    If that is not enough, it walks towards the nearest point that was seen.
+    If that is not enough, it moves towards the nearest point that was seen.
     """
-    empty, opaque = emptiness(image, points, _MARGIN, _MARGIN), np.zeros(len(points))
+    empty, weights = emptiness(image, points, _MARGIN, _MARGIN), np.zeros(len(points))
     inwards = np.empty_like(points)
     for row in np.flatnonzero(empty):
         x, y, z = points[row, 0] - centre[0], points[row, 1] - centre[1], points[row, 2] - centre[2]
         u = x * axes[0, 0] + y * axes[1, 0] + z * axes[2, 0]
         v = x * axes[0, 1] + y * axes[1, 1] + z * axes[2, 1]
         w = x * axes[0, 2] + y * axes[1, 2] + z * axes[2, 2]
-        opaque[row] = min(max(low - w - 0.5, w + 0.5 - high, 0.0) / 0.02, 1.0)
+        weights[row] = min(max(low - w - 0.5, w + 0.5 - high, 0.0) / 0.02, 1.0)
         for axis in range(3):
             inwards[row, axis] = -(u * axes[axis, 0] + v * axes[axis, 1] + w * axes[axis, 2])
-    rows = np.flatnonzero(opaque)
-    walkers, opaque, inwards = points[rows], opaque[rows], inwards[rows]
-    _walk(image, walkers, inwards * _SINK / (np.sqrt(np.square(inwards).sum(axis=1))[:, None] + 1e-3), opaque)
+    rows = np.flatnonzero(weights)
+    moved, weights, inwards = points[rows], weights[rows], inwards[rows]
+    _advance(image, moved, inwards * _SINK / (np.sqrt(np.square(inwards).sum(axis=1))[:, None] + 1e-3), weights)
     nearest = np.empty((1, len(rows)), np.int64)
-    cpu.nearest((walkers - centre).astype(np.float32)[None], (seen - centre).astype(np.float32)[None], nearest)
-    _walk(image, walkers, seen[nearest[0]] - walkers, opaque)
-    points[rows] = walkers
+    cpu.nearest((moved - centre).astype(np.float32)[None], (seen - centre).astype(np.float32)[None], nearest)
+    _advance(image, moved, seen[nearest[0]] - moved, weights)
+    points[rows] = moved
 
 
 @_kernel
-def _walk(image: Image, points: np.ndarray, ways: np.ndarray, paces: np.ndarray) -> None:
-    """Move (N, 3) points along (N, 3) ways, at (N,) paces from 0 to 1, for as long as they are in empty space."""
-    for _ in range(_STRIDES):
+def _advance(image: Image, points: np.ndarray, displacements: np.ndarray, weights: np.ndarray) -> None:
+    """Move (N, 3) points along (N, 3) displacements, times (N,) weights from 0 to 1, while they are in free space."""
+    for _ in range(_STEPS):
         empty = emptiness(image, points, _MARGIN, _MARGIN)
         for i in range(len(points)):
             for axis in range(3):
-                points[i, axis] += ways[i, axis] / _STRIDES * min(3 * empty[i], 1.0) * paces[i]
+                points[i, axis] += displacements[i, axis] / _STEPS * min(3 * empty[i], 1.0) * weights[i]

@@ -1,36 +1,65 @@
-"""Crops in metres in, whole objects in metres out."""
+"""Crops or sweeps in metres in, whole objects in metres out."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from scipy.special import log_softmax
 
-from spac_core.common.limits import DEFAULT_POINTS
-from spac_core.completion.clearing import clear, refit
-from spac_core.completion.hints import Hint, with_hint
-from spac_core.completion.request import Candidate, Request, Sweeps
-from spac_core.completion.results import Completion, Refusal
+from spac_core.common.limits import DEFAULT_MIN_CONFIDENCE, DEFAULT_POINTS
+from spac_core.completion.arguments import FreeSpaces, Hint, check_point_count, make_crops, warn_of_faults
+from spac_core.completion.assembly import assemble
+from spac_core.completion.clearing import outside_free_space
+from spac_core.completion.crop import Crop
+from spac_core.completion.priors import frame_prior, overruled, with_history
+from spac_core.completion.results import Completion, Scene
+from spac_core.completion.screening import screen
+from spac_core.completion.sweeps import CutSweep
+from spac_core.completion.wrong_up import name_wrong_up
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.free_space import FreeSpace
-from spac_core.geometry.kernels import cpu
-from spac_core.inference import Inference, ObjectEstimate, Prior, load_inference
+from spac_core.inference import Inference, load_inference
 from spac_core.inference.sample import sample_crop
 
 
-class Completer:
-    """Completes crops of single objects. One thread at a time may use it."""
+class History(Protocol):
+    """What a tracker does around the networks."""
 
-    def __init__(self, inference: Inference) -> None:
+    def recall(self, crops: list[Crop]) -> None:
+        """Set each crop's `history`."""
+
+    def disown(self, crops: list[Crop]) -> list[Crop]:
+        """Those whose estimates show them to be other objects than were recalled. Their `history` is cleared."""
+
+    def learn(self, crops: list[Crop]) -> None:
+        """Take in the decisions, and set each accepted crop's `track`."""
+
+
+class Completer:
+    """Completes road users. One thread at a time may use it."""
+
+    def __init__(self, inference: Inference, min_confidence: float = DEFAULT_MIN_CONFIDENCE) -> None:
+        if not 0 <= min_confidence <= 1:
+            raise ValueError(f"min_confidence must be from 0 to 1, not {min_confidence!r}")
         self._inference = inference
+        self.min_confidence = min_confidence
+        """What has less confidence is passed through."""
 
     @classmethod
-    def load(cls, weights: str | Path | None = None, device: str | torch.device | None = None) -> Completer:
+    def load(
+        cls,
+        weights: str | Path | None = None,
+        device: str | torch.device | None = None,
+        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+    ) -> Completer:
         """Load a weights file, by default the shipped one, onto a device, by default CUDA where there is one."""
-        return cls(load_inference(weights or "lidar", device))
+        return cls(load_inference(weights or "lidar", device), min_confidence)
 
     @property
     def device(self) -> torch.device:
@@ -41,21 +70,19 @@ class Completer:
         """What the numbers in a result's `part` stand for; empty if the model does not tell parts apart."""
         return getattr(self._inference.generator, "part_names", ())
 
-    @property
-    def input_points(self) -> int:
-        """How many of a crop's points the networks look at."""
-        return self._inference.input_points
-
     def warm_up(self, points: int = DEFAULT_POINTS) -> None:
         """Compile and load every kernel now, so that the first real call for `points` is as quick as the rest."""
         self._inference.warm_up(points)
-        crop, box = sample_crop()
-        crops, sweeps = [crop, crop.astype(np.float32)], [None, FreeSpace(crop)]
-        priors = [Prior(box, certain=True)] * 2  # so that it is completed, whatever it looks like
-        boxes = None if self._inference.generator.completes else [box, box]
-        request = Request(crops, self.input_points, points, boxes=boxes, free_space=sweeps)
-        for candidate, finding in zip(request.candidates, self.find(request.candidates, priors, points), strict=True):
-            self.answer(candidate, finding)
+        cloud, box = sample_crop()
+        for kind in (np.float32, np.float64):
+            # In a given box it is completed, whatever it looks like.
+            crop, rays = Crop(cloud.astype(kind), box=box), FreeSpace(cloud)
+            self.complete_crops([crop], points)
+            assert crop.estimate is not None
+            outside_free_space(replace(crop.estimate, label="vehicle"), crop.canonical, cloud, rays, may_refit=True)
+            road = np.random.default_rng(0).uniform((-20, -20, -0.75), (20, 20, -0.75), (2000, 3))
+            for detections in (None, [box]):
+                self.cut_sweep(np.concatenate([cloud, road], dtype=kind), detections=detections)
 
     def complete(
         self,
@@ -66,7 +93,7 @@ class Completer:
         up: ArrayLike | None = None,
         warn: bool = True,
         hints: Sequence[Hint | None] | None = None,
-        free_space: Sweeps = None,
+        free_space: FreeSpaces = None,
     ) -> list[Completion]:
         """Complete each (N, 3) crop, in metres, with `points` generated points.
 
@@ -76,58 +103,72 @@ class Completer:
         the way of the crop's own rays. What cannot be completed comes back as it was, with a `refusal`; if the input
         itself is at fault, there is also a `CropWarning` unless `warn` is off.
         """
-        request = Request(crops, self.input_points, points, sensor_origin, up, boxes, hints, free_space)
+        records = make_crops(crops, sensor_origin, up, boxes, hints, free_space)
+        self.complete_crops(records, points)
         if warn:
-            request.warn()
-        priors = [Prior(c.box, certain=True) if c.box else None for c in request.candidates]
-        findings = self.find(request.candidates, priors, request.points)
-        return request.results([self.answer(*pair) for pair in zip(request.candidates, findings, strict=True)])
+            warn_of_faults(records)
+        return [crop.completion for crop in records]
 
-    def find(
-        self, candidates: Sequence[Candidate], priors: Sequence[Prior | None], points: int
-    ) -> list[ObjectEstimate | None]:
-        """The first half of `complete`, for a caller with priors of its own: the object in each candidate, if any."""
+    def complete_sweep(
+        self,
+        sweep: ArrayLike,
+        sensor_origin: ArrayLike | None = None,
+        up: ArrayLike | None = None,
+        detections: Sequence[Hint | None] | None = None,
+        points: int = DEFAULT_POINTS,
+    ) -> Scene:
+        """Find and complete the road users in a whole (N, 3) sweep, in metres.
+
+        With a detector's boxes as `detections`, those choose the objects, and each gets a result. Raises ValueError
+        if the sweep cannot have been seen from the (3,) `sensor_origin` with the (3,) `up`.
+        """
+        cut = self.cut_sweep(sweep, sensor_origin, up, detections)
+        self.complete_crops(cut.crops, points)
+        return cut.scene()
+
+    def cut_sweep(
+        self,
+        sweep: ArrayLike,
+        sensor_origin: ArrayLike | None = None,
+        up: ArrayLike | None = None,
+        detections: Sequence[Hint | None] | None = None,
+    ) -> CutSweep:
+        """The first half of `complete_sweep`: the ground, and a crop for each thing that may be a road user."""
+        return CutSweep.of(self._inference.proposals, sweep, sensor_origin, up, detections)
+
+    def complete_crops(self, crops: Sequence[Crop], points: int, history: History | None = None) -> None:
+        """Set each crop's `completion`. Every interface comes through here."""
+        check_point_count(points)
+        usable = [crop for crop in crops if screen(crop, self._inference.input_points)]
+        if history:
+            history.recall(usable)
+        self._estimate(usable, int(points))
+        if history:
+            self._estimate(history.disown(usable), int(points))
+            history.learn(usable)
+        for crop in usable:
+            crop.completion = assemble(crop)
+        name_wrong_up(usable, self._inference)
+
+    def _estimate(self, crops: list[Crop], points: int) -> None:
+        """Set each crop's `class_evidence` and `estimate`."""
+        # A model that needs a box is for meshes and the like, whose partial clouds need not come from any sensor.
         needs_boxes = not self._inference.generator.completes
-        if needs_boxes and not all(candidate.box for candidate in candidates):
+        if needs_boxes and not all(crop.box for crop in crops):
             raise ValueError(
                 "these weights complete an object only in a box that is given, and a crop has none: pass a Box for "
                 "each crop as `boxes`, or use weights for LiDAR, such as the shipped ones"
             )
-        priors = [with_hint(prior, c.hint, c.canonical.origin) for prior, c in zip(priors, candidates, strict=True)]
-        findings = self._inference([candidate.canonical for candidate in candidates], priors, points)
-        # A model that needs a box is for meshes and the like, whose partial clouds need not come from any sensor.
-        return findings if needs_boxes else list(map(_outside_free_space, candidates, findings))
-
-    def answer(self, candidate: Candidate, finding: ObjectEstimate | None, track: int | None = None) -> Completion:
-        """The second half: the crop joined with what was found in it."""
-        cloud = candidate.cloud
-        if finding is None:
-            cause = "the model does not know such a shape"
-            return Completion.passed_through(cloud.copy(), Refusal.NOT_RECOGNISED, cause)
-        points = np.concatenate([cloud, finding.points], dtype=cloud.dtype)
-        observed, interface = np.zeros(len(points), dtype=bool), np.zeros(len(points), dtype=bool)
-        observed[: len(cloud)] = interface[candidate.rows[finding.interface]] = True
-        confidences = np.concatenate([np.ones(len(cloud), dtype=np.float32), finding.point_confidence])
-        box, part = candidate.box or finding.box, _parts(candidate, finding)
-        return Completion(
-            points, observed, interface, confidences, finding.label, box, finding.confidence, part=part, track=track
-        )
-
-
-def _outside_free_space(candidate: Candidate, finding: ObjectEstimate | None) -> ObjectEstimate | None:
-    if finding:
-        if candidate.sweep and not candidate.box:
-            finding = refit(finding, candidate.canonical, candidate.sweep)
-        clear(finding, candidate.canonical, candidate.cloud.take(candidate.rows, axis=0), candidate.sweep)
-    return finding
-
-
-def _parts(candidate: Candidate, finding: ObjectEstimate) -> np.ndarray | None:
-    """An observed point has the part of the nearest point that the model saw."""
-    if finding.parts is None:
-        return None
-    seen, generated = np.split(finding.parts.astype(np.uint8), [len(finding.parts) - len(finding.points)])
-    local = (candidate.cloud - candidate.canonical.origin).clip(-1e9, 1e9).astype(np.float32)
-    nearest = np.empty((1, len(local)), np.int64)
-    cpu.nearest(local[None], local[candidate.rows[candidate.canonical.indices[: len(seen)]]][None], nearest)
-    return np.concatenate([seen[nearest[0]], generated])
+        if not crops:
+            return
+        priors = [frame_prior(crop) for crop in crops]
+        merged = [with_history(prior, crop.history) for prior, crop in zip(priors, crops, strict=True)]
+        estimates, logits = self._inference([crop.canonical for crop in crops], merged, points, self.min_confidence)
+        logits = logits * [[prior.crop_weight] for prior in priors] + [prior.classes for prior in priors]
+        for crop, estimate, evidence in zip(crops, estimates, log_softmax(logits, axis=1), strict=True):
+            if estimate and overruled(crop, estimate):
+                estimate = None
+            if estimate and not needs_boxes:
+                seen = crop.points.take(crop.usable, axis=0)
+                estimate = outside_free_space(estimate, crop.canonical, seen, crop.free_space, may_refit=not crop.box)
+            crop.estimate, crop.class_evidence = estimate, evidence

@@ -1,4 +1,4 @@
-"""What the completer returns for one crop."""
+"""What the completer returns."""
 
 from __future__ import annotations
 
@@ -49,6 +49,8 @@ class Completion:
     """(M,) each point's part, if the model tells parts apart and the crop was completed."""
     track: int | None = None
     """From a `Tracker`, a number that stays with a completed object from frame to frame."""
+    rows: np.ndarray | None = None
+    """In a `Scene`, its observed points' indices in the sweep."""
 
     @classmethod
     def passed_through(cls, points: np.ndarray, refusal: Refusal, message: str) -> Completion:
@@ -60,3 +62,17 @@ class Completion:
         box = Box(low + high, 2 * np.minimum(high - low, np.finfo(np.float64).max / 2))
         seen, confidence = np.ones(count, dtype=bool), np.ones(count, dtype=np.float32)
         return cls(points, seen, ~seen, confidence, "unknown", box, 0.0, refusal, message)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """One sweep of N points, completed. Metres, in the sweep's own frame."""
+
+    objects: list[Completion]
+    """One for each road user that was found, or else for each detection that was given."""
+    ground: np.ndarray
+    """(N,) true for returns on the ground, or under it."""
+    points: np.ndarray
+    """(M, 3) every finite point of the sweep, unmoved and in order, then each object's generated ones."""
+    observed: np.ndarray
+    """(M,) true for the sweep's points."""

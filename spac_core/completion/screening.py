@@ -1,11 +1,13 @@
 """What happens to a crop before any network sees it: can it be one object, in metres, near the sensor?"""
 
+from functools import lru_cache
+
 import numpy as np
-from numpy.typing import ArrayLike
 
 from spac_core.common.limits import MAX_CROP_POINTS, MAX_EXTENT, MAX_RANGE, MIN_CROP_POINTS
-from spac_core.completion.results import Refusal
-from spac_core.geometry.canonical import spread_indices
+from spac_core.completion.crop import Crop
+from spac_core.completion.results import Completion, Refusal
+from spac_core.geometry.canonical import CanonicalCrop, level_frame, spread_indices
 
 # The networks' points are chosen among this many, so time hardly grows with the crop.
 _CANDIDATES = 4096
@@ -21,19 +23,22 @@ class RefusedError(Exception):
         self.refusal = refusal
 
 
-def finite_points(crop: ArrayLike, index: int) -> np.ndarray:
-    """The finite rows of an (N, 3) crop, in a float type that holds them exactly."""
-    points = np.asarray(crop)
-    if points.size == 0:
-        points = points.reshape(0, 3)
-    if points.ndim != 2 or points.shape[1] != 3 or points.dtype.kind not in "fiu":
-        raise ValueError(
-            f"crop {index} is {points.dtype} of shape {points.shape}: give a list of N x 3 arrays of x, y, z, "
-            "such as [cloud[:, :3]]"
-        )
-    points = points.astype(np.promote_types(points.dtype, np.float32), copy=False)
-    finite = np.isfinite(points)
-    return points if finite.all() else points[finite[:, 0] & finite[:, 1] & finite[:, 2]]
+def screen(crop: Crop, count: int) -> bool:
+    """Give the crop its `canonical` form of `count` points, or else a `completion` that says why it has none."""
+    try:
+        crop.usable = usable_rows(crop.points, crop.origin)
+        level = crop.box.rotation if crop.box else _level(*crop.up.tolist())  # a given box knows which way is up
+        crop.canonical = CanonicalCrop.of(crop.points.take(crop.usable, axis=0), crop.origin, level, count)
+        _require_points(crop.canonical.distinct)
+    except RefusedError as error:
+        crop.completion = Completion.passed_through(crop.points.copy(), error.refusal, str(error))
+        return False
+    return True
+
+
+@lru_cache(maxsize=16)
+def _level(*up: float) -> np.ndarray:
+    return level_frame(np.array(up))
 
 
 def usable_rows(points: np.ndarray, sensor: np.ndarray) -> np.ndarray:
@@ -49,7 +54,7 @@ def usable_rows(points: np.ndarray, sensor: np.ndarray) -> np.ndarray:
         rows = np.flatnonzero(points.any(axis=1))
         rows = rows[spread_indices(len(rows), _CANDIDATES)]
         columns = np.ascontiguousarray(points.take(rows, axis=0).T, dtype=np.float64)
-    require_points(len(rows))
+    _require_points(len(rows))
 
     columns = columns.clip(-1e30, 1e30) - sensor[:, None]
     middle = np.partition(columns, len(rows) // 2, axis=1)[:, len(rows) // 2]
@@ -61,7 +66,7 @@ def usable_rows(points: np.ndarray, sensor: np.ndarray) -> np.ndarray:
     return rows[near]
 
 
-def require_points(count: int) -> None:
+def _require_points(count: int) -> None:
     if count < MIN_CROP_POINTS:
         raise RefusedError(
             Refusal.TOO_SPARSE, f"{count} usable points are too few to tell; {MIN_CROP_POINTS} are needed"

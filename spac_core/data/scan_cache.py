@@ -1,5 +1,6 @@
 """Simulated scans, made once and kept on disk. Reading them needs no Open3D."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,13 +10,26 @@ from pydantic import Field, PositiveInt
 from spac_core.common.labels import LABELS, UNKNOWN
 from spac_core.common.limits import MIN_CROP_POINTS
 from spac_core.data.shards import ShardConfig, ensure_shards, read_shard
+from spac_core.geometry.boxes import Box
 from spac_core.geometry.canonical import CanonicalCrop
 from spac_core.simulate.scans import Subject, scan
 from spac_core.simulate.shapes import random_shape
 
 Scans = dict[str, np.ndarray]
-"""By scan: `points` (K, 3), `distinct`, `sensor` (3,), `pose` (7,) and `rotation` (3, 3) in the canonical frame, `label`,
-and `shape`, an index into `surfaces` (T, 3), which are in each shape's own frame, and into `surface_parts` (T,)."""
+"""By scan: `points` (K, 3), `distinct`, `sensor` (3,), `pose` (7,) and `rotation` (3, 3) in the canonical frame;
+`label`; and `shape`, an index into `surfaces` (T, 3), which are in each shape's own frame, and `surface_parts` (T,)."""
+
+NO_SHAPE = -1
+"""Of a scan whose true surface is not known."""
+_COLUMNS = {
+    "points": "f2",
+    "distinct": "i4",
+    "sensor": "f4",
+    "pose": "f4",
+    "rotation": "f4",
+    "label": "i8",
+    "shape": "i8",
+}
 
 
 class ScanSetConfig(ShardConfig):
@@ -50,32 +64,25 @@ def simulate_shard(config: ScanSetConfig, points: int, rng: np.random.Generator)
             crop = scan(subject, cars, rng)
             if len(crop.points) < MIN_CROP_POINTS:
                 continue
-            canonical = CanonicalCrop.of(crop.points, np.zeros(3), np.eye(3), points)
-            truth = canonical.pose_of(crop.box), canonical.rotation.T @ crop.box.rotation
-            rows.append(
-                (
-                    canonical.points,
-                    canonical.distinct,
-                    canonical.sensor,
-                    *truth,
-                    LABELS.index(shape.label),
-                    len(surfaces) - 1,
-                )
-            )
+            rows.append(scan_row(crop.points, crop.box, shape.label, len(surfaces) - 1, points))
             if len(rows) == wanted:
                 break
-    types = {
-        "points": "f2",
-        "distinct": "i4",
-        "sensor": "f4",
-        "pose": "f4",
-        "rotation": "f4",
-        "label": "i8",
-        "shape": "i8",
-    }
-    columns = zip(types.items(), zip(*rows, strict=True), strict=True)
     shapes = {"surfaces": np.array(surfaces, "f2"), "surface_parts": np.array(parts, "u1")}
-    return {name: np.array(column, dtype) for (name, dtype), column in columns} | shapes
+    return scans_of(rows) | shapes
+
+
+def scan_row(
+    crop: np.ndarray, box: Box, label: str, shape: int, points: int, level: np.ndarray | None = None
+) -> tuple[object, ...]:
+    """One of `Scans`, from an (N, 3) crop and its true box, with the sensor at the origin. `level` has up last."""
+    canonical = CanonicalCrop.of(crop, np.zeros(3), np.eye(3) if level is None else level, points)
+    truth = canonical.pose_of(box), canonical.rotation.T @ box.rotation, LABELS.index(label), shape
+    return canonical.points, canonical.distinct, canonical.sensor, *truth
+
+
+def scans_of(rows: Sequence[tuple[object, ...]]) -> Scans:
+    columns = zip(_COLUMNS.items(), zip(*rows, strict=True), strict=True)
+    return {name: np.array(column, dtype) for (name, dtype), column in columns}
 
 
 def _read_shards(paths: list[Path]) -> Scans:

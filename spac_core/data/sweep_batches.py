@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spac_core.common.labels import UNKNOWN
+from spac_core.common.labels import LABELS, UNKNOWN
 from spac_core.data.sweep_cache import UNLABELLED, StoredSweep
 from spac_core.geometry.boxes import yaw_rotation
 from spac_core.models.proposals import Level, ProposalConfig
@@ -31,7 +31,7 @@ def sweep_batch(
             stretch = rng.normal(1, 0.025)
             obstacles.points[:, 3] = stretch * obstacles.points[:, 3] + rng.normal(0, 0.03)
         pillars = Pillars.of(obstacles, depth, axes)
-        part = {"features": pillars.features, **_targets(sweep, pillars, config.labels, axes, stretch)}
+        part = {"features": pillars.features, **_targets(sweep, pillars, axes, stretch)}
         part["rows"] += first[0]
         for level, (neighbours, slots, children) in enumerate(pillars.levels):
             part[f"neighbours {level}"] = neighbours + first[level] * (neighbours > 0)
@@ -50,9 +50,7 @@ def levels_of(batch: dict[str, Tensor], config: ProposalConfig) -> list[Level]:
     return [Level(*(batch[f"{name} {level}"] for name in Level._fields)) for level in range(len(config.widths))]
 
 
-def _targets(
-    sweep: StoredSweep, pillars: Pillars, names: Sequence[str], axes: np.ndarray, stretch: float
-) -> dict[str, np.ndarray]:
+def _targets(sweep: StoredSweep, pillars: Pillars, axes: np.ndarray, stretch: float) -> dict[str, np.ndarray]:
     """A pillar that holds any point of a road user belongs to it, since the crop is cut by height as well."""
     count, on_user = len(pillars.places), sweep.owners >= 0
     owners, weights = np.full(count, -1), np.ones(count, np.float32)
@@ -64,8 +62,8 @@ def _targets(
     enough = np.bincount(sweep.owners[on_user])[owners] >= _MIN_POINTS
     weights[rows] = np.sqrt(_TYPICAL_PILLARS / np.bincount(owners)[owners]).clip(0.3, 2) * enough
 
-    labels = np.full(count, names.index(UNKNOWN))
-    labels[rows] = np.array([names.index(name) for name in sweep.labels], int)[owners]
+    labels = np.full(count, LABELS.index(UNKNOWN))
+    labels[rows] = np.array([LABELS.index(name) for name in sweep.labels], int)[owners]
     boxes, scale = sweep.boxes[owners], np.linalg.norm(axes[0])
     offset, front = boxes[:, 0, :2] @ axes.T - pillars.places[rows], boxes[:, 2:4, 0] @ axes.T
     truth = np.column_stack([offset, boxes[:, 1] * (scale, scale, stretch), np.arctan2(front[:, 1], front[:, 0])])

@@ -81,7 +81,8 @@ def load_sweeps(config: SweepSetConfig, cache: Path) -> tuple[list[StoredSweep],
 
 
 def _simulate_shard(config: SweepSetConfig, rng: np.random.Generator) -> Arrays:
-    stock, arrays = Stock(rng), {}
+    stock = Stock(rng)
+    arrays: Arrays = {}
     sweeps = (sweep for _ in range(config.streets) for sweep in random_sweeps(stock, config.sweeps_per_street, rng))
     for number, simulated in enumerate(sweeps):
         sweep = Sweep(simulated.points, np.zeros(3), np.array([0.0, 0.0, 1.0]))

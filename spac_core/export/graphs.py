@@ -7,13 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from spac_core.common.labels import ROAD_USERS
-from spac_core.common.limits import DEFAULT_POINTS
+from spac_core.common.limits import DEFAULT_MIN_CONFIDENCE, DEFAULT_POINTS
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.canonical import CanonicalCrop
 from spac_core.geometry.sampling import farthest_points, take
+from spac_core.inference.loading import crop_networks
 from spac_core.inference.networks import Networks
-from spac_core.inference.prior import prior_row
-from spac_core.models.lidar import LidarModel
+from spac_core.inference.prior import Prior, prior_row
+from spac_core.models.proposals import ProposalNet
 from spac_core.models.shape import ShapeModel
 from spac_core.models.weights import Model, load_weights
 
@@ -21,20 +22,19 @@ Tensors = dict[str, Tensor]
 
 
 class CropGraph(nn.Module):
-    """From canonical crops of LiDAR crops to objects: the pose stage, the edge detector and the shape network."""
+    """From canonical LiDAR crops to objects: the pose stage, the edge detector and the shape network."""
 
     def __init__(self, model: Model, points: int | None) -> None:
         super().__init__()
-        lidar = model if isinstance(model, LidarModel) else load_weights("lidar")
-        assert isinstance(lidar, LidarModel)
-        self.pose, self.model, self.points = lidar.pose, model, points or DEFAULT_POINTS
-        self.networks = Networks(self.pose, model, torch.device("cpu"))
-        self.no_prior = torch.tensor(prior_row(None, self._canonical(np.random.default_rng(0))), dtype=torch.float32)
+        self.pose, self.generator = crop_networks(model, torch.device("cpu"))
+        self.networks, self.points = Networks(self.pose, self.generator, torch.device("cpu")), points or DEFAULT_POINTS
+        row = prior_row(Prior(), self._canonical(np.random.default_rng(0)), DEFAULT_MIN_CONFIDENCE)
+        self.no_prior = torch.tensor(row, dtype=torch.float32)
         self.about = {"frame": "the canonical frame, in metres", "labels": " ".join(ROAD_USERS)}
 
     def forward(self, points: Tensor, distinct: Tensor, sensor: Tensor) -> Tensors:
         rows = torch.cat([points.flatten(1), distinct[:, None], sensor, self.no_prior.expand(len(points), -1)], dim=1)
-        objects = self.networks(rows, self.points, fixed=True)
+        _, objects = self.networks(rows, self.points, fixed=True)
         assert objects is not None
         names = ("label", "confidence", "pose", "point_confidence", "interface", "parts")
         fields = {name: getattr(objects, name) for name in names}
@@ -77,6 +77,8 @@ class ShapeGraph(nn.Module):
 
 def load_graph(weights: str | Path, points: int | None) -> CropGraph | ShapeGraph:
     model = load_weights(weights)
+    if isinstance(model, ProposalNet):
+        raise ValueError(f"{weights} is a proposal network, which cannot be exported: its sizes depend on the sweep")
     return (ShapeGraph(model, points) if isinstance(model, ShapeModel) else CropGraph(model, points)).eval()
 
 

@@ -34,7 +34,7 @@ class CanonicalCrop:
 
     @classmethod
     def of(cls, crop: np.ndarray, sensor: np.ndarray, level: np.ndarray, count: int) -> CanonicalCrop:
-        """CanonicalCrop (N, 3) finite points, N > 0, from the (3,) sensor. `level` is a rotation whose last column is up."""
+        """Of (N, 3) finite points, N > 0, and the (3,) sensor. `level` is a rotation whose last column is up."""
         points, indices, distinct, offset, turn = _canonical(into_frame(crop, level, sensor), count)
         rotation = level @ turn
         return cls(points, indices, distinct, -offset, sensor + rotation @ offset, rotation)
@@ -55,7 +55,7 @@ class CanonicalCrop:
 
 @numba.njit(cache=True, nogil=True)
 def _canonical(levelled: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, int, np.ndarray, np.ndarray]:
-    """The canonical crop's points, indices and distinct count, its origin as seen from the sensor, and its turn about z."""
+    """The points, indices and distinct count, the origin as seen from the sensor, and the turn about z."""
     middle = _mean(levelled)
     bearing = math.atan2(middle[1], middle[0])
     cos, sin = math.cos(bearing), math.sin(bearing)

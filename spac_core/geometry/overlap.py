@@ -6,6 +6,9 @@ from scipy.spatial import ConvexHull, QhullError
 from spac_core.geometry.boxes import Box, yaw_rotation
 from spac_core.geometry.canonical import level_frame
 
+# Metres: a labelled box holds the points this near it, less those this near its floor.
+_LABEL_MARGIN, _LABEL_FLOOR = 0.1, 0.2
+
 
 def levelling(origin: np.ndarray, up: np.ndarray) -> np.ndarray:
     """(4, 4) transform to the frame with its origin at `origin`, z along `up`, and x as near the old x as can be."""
@@ -13,6 +16,14 @@ def levelling(origin: np.ndarray, up: np.ndarray) -> np.ndarray:
     transform[:3, :3] = level_frame(up).T
     transform[:3, 3] = -transform[:3, :3] @ origin
     return transform
+
+
+def inside_label(points: np.ndarray, box: Box) -> np.ndarray:
+    """Indices of the (N, 3) points that a trusted box holds: near it, and clear of its floor."""
+    nearby = np.flatnonzero(np.abs(points[:, 0] - box.centre[0]) < np.hypot.reduce(box.size / 2 + _LABEL_MARGIN))
+    local = box.to_local(points.take(nearby, axis=0))
+    x, y, z = (np.abs(local) <= box.size / 2 + _LABEL_MARGIN).T
+    return nearby[x & y & z & (local[:, 2] > _LABEL_FLOOR - box.size[2] / 2)]
 
 
 def tight_box(points: np.ndarray) -> Box:

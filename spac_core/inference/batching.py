@@ -1,8 +1,9 @@
-"""From canonical crops on the host to findings on the host."""
+"""Running the networks over crops in batches, from arrays on the host to estimates on the host."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -18,11 +19,12 @@ from spac_core.inference.prior import Prior, prior_row
 from spac_core.inference.sample import sample_crop
 from spac_core.models.generator import ShapeGenerator
 from spac_core.models.pose import PoseNet
+from spac_core.models.proposals import ProposalNet
 
 
 @dataclass(frozen=True, eq=False)
 class ObjectEstimate:
-    """A recognised object, in metres in its crop's frame."""
+    """An accepted road user, in metres in its crop's frame."""
 
     label: str
     box: Box
@@ -35,12 +37,15 @@ class ObjectEstimate:
     parts: np.ndarray | None
     """(K + M,) of the canonical crop's points, and then of the generated ones."""
     evidence: np.ndarray
-    """What the canonical crop alone said, as `prior.fuse` gives it."""
+    """What the crop alone said, as `prior.fuse` gives it."""
 
 
 class Inference:
-    def __init__(self, pose: PoseNet, generator: ShapeGenerator, device: torch.device) -> None:
-        """Both networks are already on the device."""
+    def __init__(
+        self, pose: PoseNet, generator: ShapeGenerator, load_proposals: Callable[[], ProposalNet], device: torch.device
+    ) -> None:
+        """The networks are already on the device."""
+        self._load_proposals = load_proposals
         self._networks = Networks(pose, generator, device)
         self.generator, self.device, self.input_points = generator, device, self._networks.input_points
         self.use_graphs = kernels.stay_on(device)
@@ -48,61 +53,49 @@ class Inference:
         self._graphed_points = DEFAULT_POINTS
         self._batch_size = graphs.BATCH_SIZES[-1]
 
+    @cached_property
+    def proposals(self) -> ProposalNet:
+        """Loaded when the first sweep needs it."""
+        return self._load_proposals()
+
     def warm_up(self, points: int = DEFAULT_POINTS) -> None:
         """Capture now the graphs that the first calls would otherwise wait for."""
         canonical = CanonicalCrop.of(sample_crop()[0], np.zeros(3), np.eye(3), self.input_points)
         for size in graphs.BATCH_SIZES if self.use_graphs else ():
-            self([canonical] * size, [None] * size, points)
+            self([canonical] * size, [Prior()] * size, points, 0.0)
 
     @torch.inference_mode()
     def __call__(
-        self, crops: Sequence[CanonicalCrop], priors: Sequence[Prior | None], points: int
-    ) -> list[ObjectEstimate | None]:
-        """For each canonical crop the object found, or None. If the GPU's memory runs out, batches are halved from then on."""
-        findings: list[ObjectEstimate | None] = []
-        while len(findings) < len(crops):
-            some = slice(len(findings), len(findings) + self._batch_size)
+        self, crops: Sequence[CanonicalCrop], priors: Sequence[Prior], points: int | None, min_confidence: float
+    ) -> tuple[list[ObjectEstimate | None], np.ndarray]:
+        """For each of N crops the road user, or None; and the (N, len(LABELS)) class logits of the crops alone.
+
+        With None for `points`, a single point is generated, outside any CUDA graph. If the GPU's memory runs out,
+        batches are halved from then on.
+        """
+        rows = [
+            np.concatenate([c.points.ravel(), [c.distinct], c.sensor, prior_row(prior, c, min_confidence)], dtype="f4")
+            for c, prior in zip(crops, priors, strict=True)
+        ]
+        estimates: list[ObjectEstimate | None] = []
+        logits = np.empty((len(crops), len(LABELS)))
+        while len(estimates) < len(crops):
+            some = slice(len(estimates), len(estimates) + self._batch_size)
             try:
-                findings += self._find(crops[some], priors[some], points)
+                logits[some], *columns = self._run(np.stack(rows[some]), points)
+                estimates += _estimates(crops[some], columns)
             except torch.cuda.OutOfMemoryError:
                 if len(crops[some]) == 1 and not self.use_graphs:
                     raise
                 self._graphs.clear()
                 self._batch_size, self.use_graphs = max(1, len(crops[some]) // 2), False
-        return findings
+        return estimates, logits
 
-    def _find(
-        self, crops: Sequence[CanonicalCrop], priors: Sequence[Prior | None], points: int
-    ) -> list[ObjectEstimate | None]:
-        rows = [
-            np.concatenate(
-                [canonical.points.ravel(), [canonical.distinct], canonical.sensor, prior_row(prior, canonical)],
-                dtype="f4",
-            )
-            for canonical, prior in zip(crops, priors, strict=True)
-        ]
-        findings: list[ObjectEstimate | None] = [None] * len(crops)
-        columns = [[None] * len(crops) if column is None else column for column in self._run(np.stack(rows), points)]
-        for row, pose, label, confidence, evidence, generated, certainty, edge, parts in zip(*columns, strict=False):
-            if row >= 0:
-                canonical = crops[row]
-                box, generated = canonical.box_at(pose), canonical.to_crop(generated)
-                findings[row] = ObjectEstimate(
-                    LABELS[label],
-                    box,
-                    float(confidence),
-                    generated,
-                    certainty,
-                    canonical.indices[edge],
-                    parts,
-                    evidence,
-                )
-        return findings
-
-    def _run(self, batch: np.ndarray, points: int) -> graphs.Columns:
-        if self.use_graphs and points <= graphs.MAX_POINTS and (graph := self._graph(batch, points)):
+    def _run(self, batch: np.ndarray, points: int | None) -> graphs.Columns:
+        graphed = self.use_graphs and points is not None and points <= graphs.MAX_POINTS
+        if graphed and (graph := self._graph(batch, points or 0)):
             return graph(batch)
-        return graphs.run_plainly(self._networks, batch, points)
+        return graphs.run_plainly(self._networks, batch, 1 if points is None else points)
 
     def _graph(self, batch: np.ndarray, points: int) -> graphs.Graph | None:
         """A graph serves only once it has given what the plain path gives. If one does not, none is used again."""
@@ -121,3 +114,17 @@ class Inference:
                 return None
             self._graphs[size] = graph
         return self._graphs[size]
+
+
+def _estimates(crops: Sequence[CanonicalCrop], columns: graphs.Columns) -> list[ObjectEstimate | None]:
+    """From the fields of `Objects`."""
+    estimates: list[ObjectEstimate | None] = [None] * len(crops)
+    filled = [[None] * len(crops) if column is None else column for column in columns]
+    for row, pose, label, confidence, evidence, generated, certainty, edge, parts in zip(*filled, strict=False):
+        if row >= 0:
+            crop = crops[row]
+            box, points, interface = crop.box_at(pose), crop.to_crop(generated), crop.indices[edge]
+            estimates[row] = ObjectEstimate(
+                LABELS[label], box, float(confidence), points, certainty, interface, parts, evidence
+            )
+    return estimates

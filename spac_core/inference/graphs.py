@@ -12,7 +12,7 @@ MAX_POINTS = 16_384
 _TOLERANCE = 0.01
 
 Columns = list[np.ndarray | None]
-"""The fields of `Objects`, on the host."""
+"""The crops' own class logits, and then the fields of `Objects`, on the host."""
 
 
 class Graph:
@@ -28,8 +28,7 @@ class Graph:
             torch.cuda.stream(torch.cuda.current_stream()),
             torch.cuda.graph(self._graph, capture_error_mode="thread_local"),
         ):
-            objects = networks(self._batch, points, fixed=True)
-            assert objects is not None
+            objects = _flattened(*networks(self._batch, points, fixed=True))
             fields = [field for field in objects if field is not None]
             self._packed = torch.cat([field.flatten().float() for field in fields])
         self._received = torch.empty_like(self._packed, device="cpu", pin_memory=True)
@@ -46,8 +45,12 @@ class Graph:
 
 
 def run_plainly(networks: Networks, batch: np.ndarray, points: int, fixed: bool = False) -> Columns:
-    objects = networks(torch.from_numpy(batch).to(networks.device), points, fixed)
-    return [None if field is None else field.cpu().numpy() for field in objects or ()]
+    fields = _flattened(*networks(torch.from_numpy(batch).to(networks.device), points, fixed))
+    return [None if field is None else field.cpu().numpy() for field in fields]
+
+
+def _flattened(logits: Tensor, objects: Objects | None) -> list[Tensor | None]:
+    return [logits, *(objects or ())]
 
 
 def check(graph: Graph, networks: Networks, batch: np.ndarray, points: int) -> None:
@@ -55,7 +58,7 @@ def check(graph: Graph, networks: Networks, batch: np.ndarray, points: int) -> N
     probe = batch.copy()
     probe[:, : 3 * networks.input_points] *= 1.1
     for name, found, wanted in zip(
-        Objects._fields, graph(probe), run_plainly(networks, probe, points, True), strict=True
+        ("logits", *Objects._fields), graph(probe), run_plainly(networks, probe, points, True), strict=True
     ):
         # Rounding may break a tie between two points the other way, so indices and a few values may differ.
         if found is None or wanted is None or wanted.dtype.kind != "f" or not wanted.size:

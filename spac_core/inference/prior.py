@@ -1,4 +1,4 @@
-"""What is known of an object before its crop is looked at, and how that joins the pose stage's estimate.
+"""What is known of an object before its crop is looked at, and its fusion with the pose stage's estimate.
 
 Both are taken as Gaussian. The pose stage says how far off each face of its box may be, so a face that was seen stays
 where it is and the hidden one opposite gives way. The tensor functions run inside a CUDA graph: they never wait for the
@@ -19,11 +19,12 @@ from spac_core.common.labels import LABELS
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.canonical import CanonicalCrop
 from spac_core.geometry.poses import turn
-from spac_core.models.pose import CanonicalBatch, Estimate
+from spac_core.models.pose import Estimate
 
-# A row holds the pose, the weights of centre, size and yaw, the front's logit, the class logits, and `certain`.
-_COLUMNS = (7, 3, 3, 1, 1, len(LABELS), 1)
-PRIOR_WIDTH = sum(_COLUMNS)
+# A row holds the pose, the weights of centre, size and yaw, and the front's logit; then the class logits, the crop's
+# weight, the least confidence to accept, and `certain`.
+_BOX_COLUMNS = (7, 3, 3, 1, 1)
+PRIOR_WIDTH = sum(_BOX_COLUMNS) + len(LABELS) + 3
 # The most logits by which a known heading favours its own axis among the pose stage's guesses.
 _AXIS_PULL = 5.0
 # Squared standard errors at which a prior that disagrees with the crop has lost half its weight.
@@ -43,6 +44,10 @@ class Prior:
     """The logit that the box faces forwards."""
     classes: np.ndarray = field(default_factory=lambda: np.zeros(len(LABELS)))
     """Added to the crop's own class logits."""
+    crop_weight: float = 1.0
+    """Of those logits."""
+    margin: float = 0.0
+    """The confidence that the crop needs, on top of the least that is accepted."""
     certain: bool = False
     """The crop is an object in just this box, whatever it looks like."""
 
@@ -58,27 +63,25 @@ class Evidence(NamedTuple):
     yaw_variance: float
     front: float
     """The logit that the box faces forwards."""
-    chances: np.ndarray
-    """Of each of LABELS."""
 
     @classmethod
     def of(cls, row: np.ndarray) -> Evidence:
         """From a row of what `fuse` returns last."""
         row = row.astype(np.float64)
-        return cls(row[:3], row[3:6], float(row[3] + row[4]) / 8, float(row[6]), float(row[7]), row[8:])
+        return cls(row[:3], row[3:6], float(row[3] + row[4]) / 8, float(row[6]), float(row[7]))
 
     @staticmethod
     def no_longer_than(row: np.ndarray, length: float) -> np.ndarray:
         return np.concatenate([np.minimum(row[:1], length), row[1:]])
 
 
-def prior_row(prior: Prior | None, canonical: CanonicalCrop) -> np.ndarray:
+def prior_row(prior: Prior, canonical: CanonicalCrop, min_confidence: float) -> np.ndarray:
     """One row of the `priors` that the functions below take."""
-    if prior is None:
-        return np.zeros(PRIOR_WIDTH)
     weights = [*[prior.centre_weight] * 3, *prior.size_weight, prior.yaw_weight, prior.front]
     pose = canonical.pose_of(prior.box) if prior.box else np.zeros(7)
-    return np.concatenate([pose, weights, prior.classes, [prior.certain]])
+    return np.concatenate(
+        [pose, weights, prior.classes, [prior.crop_weight, min_confidence + prior.margin, prior.certain]]
+    )
 
 
 def is_certain(priors: Tensor) -> Tensor:
@@ -86,9 +89,14 @@ def is_certain(priors: Tensor) -> Tensor:
     return priors[:, -1] > 0
 
 
-def known_classes(priors: Tensor) -> Tensor:
-    """(B, len(LABELS)) logits to add to the crop's own."""
-    return priors[:, -1 - len(LABELS) : -1]
+def least_confidence(priors: Tensor) -> Tensor:
+    """(B,) at which the crop is accepted."""
+    return priors[:, -2]
+
+
+def fused_classes(logits: Tensor, priors: Tensor) -> Tensor:
+    """(B, len(LABELS)) logits, from the crops' own."""
+    return logits * priors[:, -3:-2] + priors[:, -3 - len(LABELS) : -3]
 
 
 def starting_pose(earlier: Estimate, priors: Tensor) -> Tensor:
@@ -96,9 +104,10 @@ def starting_pose(earlier: Estimate, priors: Tensor) -> Tensor:
     return torch.where(is_certain(priors)[:, None], priors[:, :7], earlier.pose)
 
 
-def fuse(last: Estimate, priors: Tensor, crops: CanonicalBatch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The (B, 7) poses to complete in, their class logits, their (B,) expected IoU, and rows of `Evidence`."""
-    known, centre_weight, size_weight, yaw_weight, front, classes, certain = priors.split(_COLUMNS, dim=1)
+def fuse(last: Estimate, priors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The (B, 7) poses to complete in, their (B,) expected IoU, and rows of `Evidence`."""
+    known, centre_weight, size_weight, yaw_weight, front = priors[:, : sum(_BOX_COLUMNS)].split(_BOX_COLUMNS, dim=1)
+    certain = priors[:, -1:]
     turns = known[:, 6:] - last.guesses[..., 6]
     axis = (last.axes - (yaw_weight / 8).clamp(max=_AXIS_PULL) * turns.sin().square()).argmax(dim=1)
     options = torch.cat([last.guesses, last.spreads.square(), last.backwards[..., None], turns[..., None]], dim=2)
@@ -108,7 +117,7 @@ def fuse(last: Estimate, priors: Tensor, crops: CanonicalBatch) -> tuple[Tensor,
     size_variance = faces.sum(dim=1)
     flip = backwards > front * apart.cos()
 
-    # Turning about the canonical crop's origin, which is among the points, keeps the faces that were seen on them.
+    # Turning about the canonical origin, which is among the points, keeps the faces that were seen on them.
     apart = (apart + math.pi / 2) % math.pi - math.pi / 2
     pull = robust_weight(yaw_weight, apart, yaw_variance) * yaw_variance
     centre, yaw = turn(centre[:, None], -yaw[:, 0])[:, 0], yaw + apart * pull / (1 + pull)
@@ -124,12 +133,12 @@ def fuse(last: Estimate, priors: Tensor, crops: CanonicalBatch) -> tuple[Tensor,
     doubt = (left.sqrt() / size[:, None]).sum(dim=(1, 2)) / (faces.sqrt() / size[:, None]).sum(dim=(1, 2))
     quality = 1 - (-last.quality).sigmoid() * doubt.sqrt()
     forwards = torch.where(flip, backwards, -backwards)
-    evidence = torch.cat([size, size_variance, yaw_variance, forwards, last.classes.softmax(dim=1)], dim=1)
-    return torch.where(certain > 0, known, pose), last.classes + classes, quality.maximum(certain[:, 0]), evidence
+    evidence = torch.cat([size, size_variance, yaw_variance, forwards], dim=1)
+    return torch.where(certain > 0, known, pose), quality.maximum(certain[:, 0]), evidence
 
 
 def robust_weight(weight: Tensor, gap: Tensor, variance: Tensor) -> Tensor:
-    """A prior's weight, lessened where its gap to an estimate of this variance is more than both can explain."""
+    """Cauchy's: a prior's weight, lessened where its gap to an estimate of this variance is improbably large."""
     return weight / (1 + gap.square() * weight / (CAUCHY_SCALE * (1 + weight * variance)))
 
 

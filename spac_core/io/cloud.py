@@ -38,6 +38,10 @@ class Cloud:
     def columns(self) -> dict[str, np.ndarray]:
         return dict(zip(AXES, self.points.T, strict=True)) | dict(self.fields)
 
+    def field_named(self, name: str) -> str | None:
+        """The field's own spelling, if there is one of that name in any letter case."""
+        return name if name in self.fields else next((own for own in self.fields if own.lower() == name.lower()), None)
+
     def take(self, rows: np.ndarray) -> Cloud:
         """The points at the (M,) indices `rows`."""
         fields = {name: values[rows] for name, values in self.fields.items()}

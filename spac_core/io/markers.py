@@ -7,9 +7,9 @@ import numpy as np
 
 from spac_core.common.parts import PART_COLOURS
 from spac_core.geometry.boxes import Box
+from spac_core.geometry.surface import Surface
 from spac_core.io.detections import Detection, encode_pose, encode_vector
 from spac_core.io.pointcloud2 import Make
-from spac_core.meshing import Surface
 
 _MARKER = "visualization_msgs/msg/Marker"
 _CUBE, _TEXT, _TRIANGLES = 1, 9, 11

@@ -9,33 +9,35 @@ from typing import Any
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
 from spac_core.live.settings import NodeSettings
-from spac_core.pipeline import BATCH, Crop, FrameContext
-from spac_core.pipeline.tf_tree import Viewpoint
+from spac_core.pipeline import BATCH, Scan
+from spac_core.pipeline.locating import Location
+from spac_core.pipeline.messages import FRAME_GAP, FRAME_SPAN
 
 _BATCH_POINTS = 250_000
 """Handling this many points takes about as long as completing a batch."""
 _LONGEST_BURST = 6
 """In gather times, so that a steady stream of messages is still served."""
 _CATCH_UP = 1 / 3
-"""The most of its budget that a late frame gives up: any more, and a mere hiccup would cost the far objects."""
-_FRAME_SPAN = 0.1
-"""Seconds over which a frame's messages may arrive. A publisher that never sets its stamps must not make one frame."""
+"""The most of its budget that a late frame gives up. With more, a brief delay would cost the far objects."""
 
 
 @dataclass(frozen=True, eq=False)
 class Message:
     header: Any
-    cloud: Cloud
-    crops: list[Crop] | None
-    """None for a sweep, which is cut only if its turn comes."""
+    content: Cloud | Scan
+    """A sweep is cut only if its turn comes."""
     arrived: float
 
     @property
     def load(self) -> float:
         """Its work, as a share of one batch."""
-        if self.crops is None:
+        if isinstance(self.content, Cloud):
             return 1.0
-        return max(max(len(self.crops), 1) / BATCH, len(self.cloud) / _BATCH_POINTS)
+        return max(max(len(self.content.crops), 1) / BATCH, len(self.content.cloud) / _BATCH_POINTS)
+
+    @property
+    def is_sweep(self) -> bool:
+        return isinstance(self.content, Cloud)
 
 
 @dataclass(eq=False)
@@ -50,16 +52,18 @@ class QueuedFrame:
     messages: list[Message] = field(default_factory=list)
     detections: list[Detection | None] | None = None
     detections_frame: str = ""
-    viewpoint: Viewpoint | None = None
-    moment: FrameContext | None = None
-    ready: bool = False
-    """It has all that it needs: its transforms and, if it waits for them, its detections."""
+    last_arrived: float = 0.0
+    location: Location | None = None
+    """Set once it has all that it needs: its transforms and, if it waits for them, its detections."""
     begun: bool = False
     """Some of its messages have been answered, so the rest must be too."""
 
     @property
     def load(self) -> float:
         return sum(message.load for message in self.messages)
+
+
+Batch = list[tuple[QueuedFrame, list[Message]]]
 
 
 class FrameQueue:
@@ -70,14 +74,16 @@ class FrameQueue:
         self._last_batch = 0
 
     def add(self, message: Message) -> None:
-        is_sweep, since = message.crops is None, message.arrived - _FRAME_SPAN
+        is_sweep, since = message.is_sweep, message.arrived - FRAME_SPAN
         self._frames = [frame for frame in self._frames if frame.messages or frame.arrived > since]
         recent = (frame for frame in reversed(self._frames) if frame.arrived > since and not frame.is_sweep)
         frame = next((frame for frame in recent if frame.header == message.header), None)
-        if is_sweep or frame is None:
+        # A publisher that never sets its stamps must not make one endless frame.
+        if is_sweep or frame is None or message.arrived - frame.last_arrived > FRAME_GAP:
             frame = QueuedFrame(message.header, is_sweep, message.arrived, message.arrived)
             self._frames.append(frame)
         frame.messages.append(message)
+        frame.last_arrived = message.arrived
 
     def waiting(self) -> list[QueuedFrame]:
         """Oldest first."""
@@ -97,17 +103,17 @@ class FrameQueue:
             newer_load += frame.load
         return self.remove(stale)
 
-    def take(self, now: float, settings: NodeSettings) -> list[tuple[QueuedFrame, Message]]:
+    def take(self, now: float, settings: NodeSettings) -> Batch:
         """The oldest ready frame, and those after it that fit in the batch. Nothing while a burst is arriving."""
         ready = self._ready()
         if not ready or (self._expects_burst(ready) and _in_burst(ready, now, settings)):
             return []
         loads = itertools.accumulate(frame.load for frame in ready)
         frames = [frame for frame, load in zip(ready, loads, strict=True) if load <= 1] or ready[:1]
-        batch = [(frame, message) for frame in frames for message in frame.messages]
+        batch = [(frame, frame.messages) for frame in frames]
         for frame in frames:
             frame.messages, frame.begun = [], True
-        self._last_batch = len(batch)
+        self._last_batch = sum(len(messages) for _, messages in batch)
         return batch
 
     def _expects_burst(self, ready: list[QueuedFrame]) -> bool:
@@ -115,7 +121,7 @@ class FrameQueue:
         return self._last_batch != 1 or len(ready) > 1 or len(ready[0].messages) > 1
 
     def _ready(self) -> list[QueuedFrame]:
-        return [frame for frame in self.waiting() if frame.ready]
+        return [frame for frame in self.waiting() if frame.location]
 
 
 def time_allowed(frames: list[QueuedFrame], now: float, settings: NodeSettings) -> float:
@@ -127,7 +133,7 @@ def time_allowed(frames: list[QueuedFrame], now: float, settings: NodeSettings) 
 def _in_burst(ready: list[QueuedFrame], now: float, settings: NodeSettings) -> bool:
     first, last = ready[0].messages[0], ready[-1].messages[-1]
     return (
-        last.crops is not None
+        not last.is_sweep
         and now - last.arrived < settings.gather_time
         and now - first.arrived < _LONGEST_BURST * settings.gather_time
     )

@@ -10,6 +10,9 @@ import numpy as np
 WINDOW = 5.0
 """Seconds that a problem stays current, that pass between two warnings of one kind, and that rates are taken over."""
 
+SILENCE = 3.0
+"""Seconds without a cloud after which the input counts as dead."""
+
 _COUNTS = (
     *("received", "answered", "dropped", "refused"),
     *("objects_completed", "objects_passed_through", "objects_out_of_time"),
@@ -30,6 +33,16 @@ class Health:
         self._mentioned: deque[str] = deque(maxlen=32)
         self._warned: dict[str, float] = {}
         self._last_reason = ""
+        self._last_input = self._clock()
+        self._last_answer = self._last_refusal = -np.inf
+
+    def expect_input(self) -> None:
+        """Start the wait for the first cloud."""
+        self._last_input = self._clock()
+
+    def received(self) -> None:
+        self._last_input = self._clock()
+        self.count(received=1)
 
     def count(self, **amounts: int) -> None:
         with self._lock:
@@ -38,6 +51,7 @@ class Health:
     def answered(self, latency: float) -> None:
         with self._lock:
             self._counts["answered"] += 1
+            self._last_answer = self._clock()
             self._latencies.append((self._clock(), latency))
 
     def report(self, kind: str, detail: object, **amounts: int) -> None:
@@ -45,6 +59,7 @@ class Health:
         now, reason = self._clock(), f"{kind}: {detail}"[:_MAX_REASON]
         with self._lock:
             self._counts.update(amounts)
+            self._last_refusal = now if amounts.get("refused") else self._last_refusal
             self._problems[kind], self._last_reason = (now, reason), reason
             if now - self._warned.get(kind, -np.inf) < WINDOW:
                 return
@@ -68,6 +83,14 @@ class Health:
         with self._lock:
             recent = [reason for when, reason in self._problems.values() if self._clock() - when < WINDOW]
         return self._standing + recent
+
+    def failure(self) -> str:
+        """Why nothing comes out, or nothing if something does."""
+        now = self._clock()
+        if now - self._last_input > SILENCE:
+            return f"no input: no cloud has come for {now - self._last_input:.0f} s"
+        refusing = now - self._last_refusal < SILENCE < now - self._last_answer
+        return "no output: every cloud is refused" if refusing else ""
 
     def figures(self) -> dict[str, int | float | str]:
         with self._lock:

@@ -5,43 +5,34 @@ from __future__ import annotations
 import gc
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
 import torch
 
 from spac_core.completion.completer import Completer
 from spac_core.completion.results import Refusal
 from spac_core.inference.threads import limit_threads
 from spac_core.io.detections import decode_detections
-from spac_core.io.pointcloud2 import decode
-from spac_core.live.frame_queue import FrameQueue, Message, QueuedFrame, time_allowed
+from spac_core.io.transforms import TransformBuffer
+from spac_core.live.frame_queue import Batch, FrameQueue, Message, QueuedFrame, time_allowed
 from spac_core.live.health import Health
-from spac_core.live.pairing import DetectionStore, UnpairedError, nanoseconds
+from spac_core.live.pairing import DetectionStore, UnpairedError
 from spac_core.live.settings import NodeSettings
-from spac_core.pipeline import FrameContext, Pipeline, Scan, ScanResult, cut_crops, cut_sweep
-from spac_core.pipeline.tf_tree import Lookup, MissingTransformError, find_fixed_pose, find_transform, find_viewpoint
+from spac_core.pipeline import Pipeline, Scan, ScanResult
+from spac_core.pipeline.locating import Location
+from spac_core.pipeline.messages import Timekeeper, locate_scan, read_message
+from spac_core.pipeline.tf_tree import MissingTransformError
+from spac_core.segmentation.sweep import SweepError
 
 _POLL = 0.002
 """Seconds between looks at frames that wait for a transform or for the end of a burst."""
 
 
-class TransformTree(Protocol):
-    @property
-    def parents(self) -> Mapping[str, str]: ...
-
-    def matrix(self, target: str, source: str, nanoseconds: int) -> np.ndarray:
-        """(4, 4) from source to target. Raises LookupError."""
-
-
 class Worker:
-    """The `receive` methods take ROS messages and return at once, and
-    `publish(header, answer, mesh_objects)` is called in turn.
+    """The `receive` methods take ROS messages and return at once. `publish(header, result, settings)` follows in turn.
 
     `settings` and `detector_present` may be set at any time.
     """
@@ -49,20 +40,22 @@ class Worker:
     def __init__(
         self,
         settings: NodeSettings,
-        tree: TransformTree,
-        publish: Callable[[Any, ScanResult, int], None],
+        tf: TransformBuffer,
+        publish: Callable[[Any, ScanResult, NodeSettings], None],
         health: Health,
     ) -> None:
         """Returns once the model is warm. Raises what `Completer.load` raises."""
         self.settings, self.detector_present = settings, False
-        self._tree, self._publish, self._health = tree, publish, health
+        self._tf, self._publish, self._health = tf, publish, health
         self._queue, self._detections = FrameQueue(), DetectionStore()
+        self._timekeeper = Timekeeper()
         self._news, self._running = threading.Condition(), True
         # torch keeps a pool for each thread that calls it, so the thread that will serve is the one to warm up.
         self._thread = ThreadPoolExecutor(1, "completion")
         self._pipeline = self._thread.submit(_load, settings).result()
         self.device = str(self._pipeline.completer.device)
         gc.freeze()  # a full collection of all that torch imports takes longer than a frame
+        health.expect_input()
         self._thread.submit(self._serve)
 
     @property
@@ -98,39 +91,56 @@ class Worker:
 
     def _receive(self, message: Any, is_sweep: bool) -> None:
         arrived = time.monotonic()
-        self._health.count(received=1)
-        with self._refusing(1):
-            cloud = decode(message)
-            crops = None if is_sweep else cut_crops(cloud, instance_field=self.settings.instance_field).crops
+        self._health.received()
+        with self._refusing(1, malformed=ValueError):
+            content = read_message(message, is_sweep, self.settings)
             with self._news:
-                self._queue.add(Message(message.header, cloud, crops, arrived))
+                self._queue.add(Message(message.header, content, arrived))
                 self._news.notify()
 
     def _serve(self) -> None:
         while batch := self._next_batch():
-            with self._refusing(len(batch)):
-                for (_, message), answer in zip(batch, self._complete(batch), strict=True):
+            now, settings = time.monotonic(), self.settings
+            deadline = now + time_allowed([frame for frame, _ in batch], now, settings)
+            self._pipeline.completer.min_confidence = settings.min_confidence
+            scans = self._scans(batch, settings)
+            with self._refusing(len(scans)):
+                results = self._pipeline.complete(list(scans.values()), settings.points, deadline - time.monotonic())
+                for message, result in zip(scans, results, strict=True):
                     with self._refusing(1):
-                        self._publish(message.header, answer, self.settings.mesh_objects)
-                        self._account(answer, time.monotonic() - message.arrived)
+                        self._publish(message.header, result, settings)
+                        self._account(result, time.monotonic() - message.arrived)
+
+    def _scans(self, batch: Batch, settings: NodeSettings) -> dict[Message, Scan]:
+        scans = {}
+        for frame, messages in batch:
+            assert frame.location is not None
+            received = messages[0].arrived, messages[-1].arrived
+            context = self._timekeeper.context(frame.location, frame.is_sweep, received, settings)
+            for message in messages:
+                with self._refusing(1, malformed=SweepError):
+                    scans[message] = locate_scan(
+                        message.content, frame.location, frame.detections, context, self._pipeline.completer
+                    )
+        return scans
 
     @contextmanager
-    def _refusing(self, count: int) -> Iterator[None]:
-        """An error costs `count` messages, and never the thread."""
+    def _refusing(self, count: int, malformed: type[Exception] | tuple[()] = ()) -> Iterator[None]:
+        """An error costs `count` messages, and never the thread. One of the kind `malformed` is the input's fault."""
         try:
             yield
-        except ValueError as error:
+        except malformed as error:
             self._health.report("malformed cloud", error, refused=count)
         except Exception as error:  # noqa: BLE001  (out of memory, say: the next frame may still succeed)
             self._health.report("completion failed", repr(error), refused=count)
 
-    def _next_batch(self) -> list[tuple[QueuedFrame, Message]]:
+    def _next_batch(self) -> Batch:
         """Blocks until there is work. Empty once the worker is closed."""
         with self._news:
             while self._running:
                 now, settings = time.monotonic(), self.settings
                 for frame in self._queue.waiting():
-                    if not frame.ready:
+                    if not frame.location:
                         self._prepare(frame, now, settings)
                 if stale := self._queue.drop_stale(now, settings):
                     self._health.report("overload", "stale frames were dropped for newer ones", dropped=stale)
@@ -144,7 +154,6 @@ class Worker:
         try:
             self._pair(frame, settings)
             self._locate(frame, now, settings)
-            frame.ready = True
         except UnpairedError as error:
             if now - frame.arrived > settings.detections_timeout:
                 self._health.report("stamps do not pair up", error, refused=self._queue.remove([frame]))
@@ -153,49 +162,32 @@ class Worker:
                 self._health.report("missing transform", error, refused=self._queue.remove([frame]))
         except Exception as error:  # noqa: BLE001  (no input may end this thread)
             self._health.report("completion failed", repr(error), refused=self._queue.remove([frame]))
-        if not frame.ready:
+        if not frame.location:
             frame.waiting_since = now
 
     def _pair(self, frame: QueuedFrame, settings: NodeSettings) -> None:
         if self.needs_detections and frame.is_sweep and frame.detections is None:
-            claimed = self._detections.claim(frame.header.stamp, settings.stamp_tolerance)
+            claimed = self._detections.claim(frame.header, settings.stamp_tolerance)
             frame.detections_frame, frame.detections = claimed
 
     def _locate(self, frame: QueuedFrame, now: float, settings: NodeSettings) -> None:
-        name, lookup = frame.header.frame_id, partial(self._tree.matrix, nanoseconds=nanoseconds(frame.header.stamp))
-        frame.viewpoint = find_viewpoint(name, lookup, self._tree.parents, settings.sensor_frame, settings.up_frame)
-        if frame.viewpoint.assumption:
-            self._health.mention(frame.viewpoint.assumption)
-        if settings.tracking:
-            pose = self._fixed_pose(name, lookup, patient=now - frame.arrived <= settings.tf_timeout)
-            stamp = nanoseconds(frame.header.stamp) / 1e9
-            frame.moment = FrameContext((name, frame.is_sweep), stamp, pose, settings.track_by)
+        location = Location(frame.header, self._tf, settings)
+        if location.assumption:
+            self._health.mention(location.assumption)
+        if location.no_odometry and settings.tracking:
+            if location.odometry_may_come and now - frame.arrived <= settings.tf_timeout:
+                return
+            self._health.report("no odometry", location.no_odometry)
         if frame.detections:
-            move = find_transform(name, frame.detections_frame or name, lookup)
-            frame.detections = [hint and replace(hint, box=hint.box.transformed(move)) for hint in frame.detections]
+            frame.detections = location.moved(frame.detections, frame.detections_frame)
+        frame.location = location
 
-    def _fixed_pose(self, name: str, lookup: Lookup, patient: bool) -> np.ndarray | None:
-        try:
-            return find_fixed_pose(name, lookup, self._tree.parents)
-        except MissingTransformError as error:
-            if patient:
-                raise
-            self._health.report("no odometry", f"tracking without the sensor's pose, as there is {error}")
-            return None
-
-    def _complete(self, batch: list[tuple[QueuedFrame, Message]]) -> list[ScanResult]:
-        """Only a sweep can fail to be cut, and a sweep is a batch of its own."""
-        now, settings = time.monotonic(), self.settings
-        deadline = now + time_allowed([frame for frame, _ in batch], now, settings)
-        scans = [_cut(frame, message) for frame, message in batch]
-        return self._pipeline.complete(scans, settings.points, deadline - time.monotonic())
-
-    def _account(self, answer: ScanResult, latency: float) -> None:
-        refusals = answer.refusals()
+    def _account(self, result: ScanResult, latency: float) -> None:
+        refusals = result.refusals()
         passed = refusals.total()
         self._health.answered(latency)
-        self._health.count(objects_completed=len(answer.objects) - passed, objects_passed_through=passed)
-        if faults := answer.faults():
+        self._health.count(objects_completed=len(result.objects) - passed, objects_passed_through=passed)
+        if faults := result.faults():
             self._health.report("implausible crop", faults[0])
         if late := refusals[Refusal.OVERLOAD]:
             reason = f"the farthest {late} did not fit in time_budget"
@@ -207,11 +199,3 @@ def _load(settings: NodeSettings) -> Pipeline:
     pipeline = Pipeline(Completer.load(settings.weights or None, settings.device))
     pipeline.warm_up(settings.points)
     return pipeline
-
-
-def _cut(frame: QueuedFrame, message: Message) -> Scan:
-    assert frame.viewpoint is not None
-    origin, up = frame.viewpoint.origin, frame.viewpoint.up
-    if message.crops is None:
-        return replace(cut_sweep(message.cloud, origin, up, frame.detections), moment=frame.moment)
-    return Scan(message.cloud, message.crops, origin, up, moment=frame.moment)

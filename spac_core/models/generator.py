@@ -27,7 +27,7 @@ class ShapeGenerator(Protocol):
     """The labels that it may be given without a box. With none, it needs a box."""
 
     def generate(self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
-        """Complete canonical crops in their (B, 7) poses, given (B, len(LABELS)) class logits and the (B,) expected IoU.
+        """Complete crops in their (B, 7) poses, given (B, len(LABELS)) class logits and the (B,) expected IoU.
 
         On a GPU this is captured in a CUDA graph, so it must not read or make tensors on the host.
         """

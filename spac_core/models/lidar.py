@@ -6,11 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from spac_core.common.labels import ROAD_USERS
 from spac_core.common.settings import Settings
 from spac_core.geometry.poses import into_pose, out_of_pose
+from spac_core.models.classes import ClassMap
 from spac_core.models.generator import Shapes, kept_in_box
 from spac_core.models.pose import CanonicalBatch, PoseConfig, PoseNet
+from spac_core.models.proposals import ProposalConfig, ProposalNet
 from spac_core.models.spac_net import Prediction, SpacNet, SpacNetConfig
 
 ON_SURFACE = 0.1
@@ -27,16 +28,19 @@ class LidarModelConfig(Settings):
     shape: SpacNetConfig
     mirror: bool = True
     """Generate half the points, and add their mirror image from left to right."""
+    proposals: ProposalConfig | None = None
+    """A proposal network of its own, as after adapting to a bag of sweeps. Without one, the shipped one serves."""
 
 
 class LidarModel(nn.Module):
-    completes: tuple[str, ...] = ROAD_USERS
-
     def __init__(self, config: LidarModelConfig) -> None:
         super().__init__()
         self.config, self.input_points = config, config.shape.input_points
+        self.completes = config.pose.labels[:-1]
         self.pose = PoseNet(config.pose)
-        self.shape = SpacNet(config.shape, context_width=len(ROAD_USERS) + 7)
+        self.shape = SpacNet(config.shape, context_width=len(self.completes) + 7)
+        self.classes = ClassMap(config.pose.labels)
+        self.proposals = ProposalNet(config.proposals) if config.proposals else None
 
     def generate(self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
         prediction, interface = self.predict(crops, pose, classes, quality, points)
@@ -47,14 +51,14 @@ class LidarModel(nn.Module):
     def predict(
         self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, points: int | None = None
     ) -> tuple[Prediction, Tensor]:
-        """Complete canonical crops in their (B, 7) poses, given (B, len(LABELS)) class logits and the poses' (B,) expected IoU.
+        """Complete crops in their (B, 7) poses, given (B, len(LABELS)) class logits and the poses' (B,) expected IoU.
 
-        Returns the prediction, in metres in the canonical frame, and the interface's (B, N_T) indices into the canonical crops.
+        Returns the prediction, in metres in the canonical frame, and the interface's (B, N_T) indices into the crops.
         """
         local, half = into_pose(crops.points, pose), pose[:, None, 3:6] / 2
         interface = self.shape.find_interface(local)
         sensor = normalize(into_pose(crops.sensor[:, None], pose)[:, 0], dim=1)
-        kinds = classes[:, : len(ROAD_USERS)].softmax(dim=1)
+        kinds = classes.index_select(1, self.classes.road_users).softmax(dim=1)
         context = torch.cat([kinds, half[:, 0].log(), sensor, 4 * quality[:, None] - 3], dim=1)
         # Every box becomes the same cube, so that one shape serves many sizes.
         sizes, mirror = self.config.shape, self.config.mirror

@@ -1,18 +1,7 @@
-"""What the node and replay both do to a frame: cut each cloud into crops, complete them together, and answer."""
+"""What the node, replay and `spac complete` all do to a cloud: locate, cut and complete it, and build the outputs."""
 
 from spac_core.pipeline.processing import BATCH, Pipeline, complete_frame
-from spac_core.pipeline.results import ScanResult, SceneObject
-from spac_core.pipeline.scans import Crop, FrameContext, Scan, cut_crops, cut_sweep
+from spac_core.pipeline.results import ScanResult
+from spac_core.pipeline.scans import FrameContext, Scan, cut_crops, cut_sweep
 
-__all__ = [
-    "BATCH",
-    "Crop",
-    "FrameContext",
-    "Pipeline",
-    "Scan",
-    "ScanResult",
-    "SceneObject",
-    "complete_frame",
-    "cut_crops",
-    "cut_sweep",
-]
+__all__ = ["BATCH", "FrameContext", "Pipeline", "Scan", "ScanResult", "complete_frame", "cut_crops", "cut_sweep"]

@@ -7,12 +7,11 @@ import numpy as np
 
 from spac_core.common.labels import VEHICLES
 from spac_core.geometry.boxes import Box
-from spac_core.geometry.overlap import box_iou, tight_box
+from spac_core.geometry.overlap import box_iou, inside_label, tight_box
 from spac_core.io.detections import known_label
 from spac_core.replay.coverage import Coverage
 from spac_core.replay.scored_frame import ScoredFrame, Sighting
 from spac_core.replay.statistics import Breakdown, groups_of
-from spac_core.scene.sweep import inside_label
 
 # Vehicles count as found, and anything as a phantom, within this range in metres; found from this many points and IoU.
 FINDING_RANGE = 30.0
@@ -87,7 +86,7 @@ def _compare(sighting: Sighting, truth: Box) -> dict[str, float]:
     figures["completed"] = sighting.completed
     if sighting.completed:
         figures["backwards"] = np.cos(sighting.box.yaw - truth.yaw) < 0
-    hint = sighting.source.crop.detection
+    hint = sighting.source.detection
     if sighting.completed or hint:
         figures["published_iou"] = box_iou(sighting.box, truth)
     if hint:

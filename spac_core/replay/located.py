@@ -2,102 +2,117 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from spac_core.completion.results import Refusal
 from spac_core.geometry.overlap import levelling
-from spac_core.io.bag import stamp_of
+from spac_core.io.bag import BagReader
 from spac_core.io.bag.topics import Topics
-from spac_core.io.bag.transforms import TransformBuffer
 from spac_core.io.detections import Detection, decode_detections
 from spac_core.io.pointcloud2 import decode
-from spac_core.live.settings import NodeSettings
-from spac_core.pipeline import FrameContext, Scan, ScanResult, cut_crops, cut_sweep
-from spac_core.pipeline.tf_tree import find_fixed_pose, find_transform, find_viewpoint
+from spac_core.pipeline import Pipeline, ScanResult, cut_crops
+from spac_core.pipeline.locating import Location
+from spac_core.pipeline.messages import Timekeeper, locate_scan, read_message
+from spac_core.pipeline.settings import PipelineSettings
 from spac_core.replay.scored_frame import ScoredFrame, Sighting, moved
-from spac_core.replay.stream import BagFrame
+from spac_core.replay.stream import BagFrame, FrameStream
+
+Complain = Callable[[str, Exception], None]
+"""Is told the topic and the cause of each message that cannot be used."""
 
 
-class LocatedFrame:
-    """A frame whose sensor has been found. Raises LookupError if tf cannot find it."""
+class BagPipeline:
+    """The node's work on a bag's frames, never short of time."""
 
-    def __init__(self, frame: BagFrame, tf: TransformBuffer, topics: Topics, settings: NodeSettings) -> None:
-        self._frame, self._topics, self._settings = frame, topics, settings
-        self._name, self._stamp = frame.header.frame_id, stamp_of(frame.header)
-        self._lookup = partial(tf.matrix, stamp=self._stamp)
-        self._sensor = find_viewpoint(self._name, self._lookup, tf.parents, settings.sensor_frame, settings.up_frame)
-        self._to_level = levelling(self._sensor.origin, self._sensor.up)
+    def __init__(
+        self, bag: BagReader, topics: Topics, pipeline: Pipeline, settings: PipelineSettings, complain: Complain
+    ) -> None:
+        self._topics, self._pipeline, self._settings, self._complain = topics, pipeline, settings, complain
+        self._stream, self._timekeeper = FrameStream(bag, topics, settings.stamp_tolerance, complain), Timekeeper()
+
+    def __iter__(self) -> Iterator[BagFrame]:
+        return iter(self._stream)
+
+    def complete(self, frame: BagFrame) -> LocatedFrame | None:
+        """The frame that was last given. None if none of its clouds can be used."""
+        topics, settings, is_sweep, scans = self._topics, self._settings, not self._topics.crops, []
         try:
-            self._pose = find_fixed_pose(self._name, self._lookup, tf.parents)
-        except LookupError:
-            self._pose = None
-        self._moment = (
-            FrameContext(self._name, self._stamp / 1e9, self._pose, settings.track_by) if settings.tracking else None
-        )
-
-    def cut(self, message: Any) -> Scan:
-        """Raises ValueError for a malformed cloud, and LookupError if its detections are missing."""
-        cloud, sensor = decode(message), self._sensor
-        if self._topics.crops:
-            scan = cut_crops(cloud, sensor.origin, sensor.up, self._settings.instance_field)
-        elif self._topics.detections and self._topics.detections not in self._frame.companions:
-            raise LookupError(f"no detections have a stamp within {self._settings.stamp_tolerance} s of the sweep's")
-        else:
-            scan = cut_sweep(cloud, sensor.origin, sensor.up, self._boxes(self._topics.detections, np.eye(4)))
-        return replace(scan, moment=self._moment)
-
-    def scored(self, number: int, answers: list[ScanResult], complain: Callable[[str, Exception], None]) -> ScoredFrame:
-        """`complain` is told the topic and the cause where truth or rays cannot be used."""
-
-        def attempt(topic: str | None, read: Callable[[str], Any]) -> Any:
+            location = Location(frame.header, self._stream.tf, settings)
+            detections = self._detections(frame, location)
+        except LookupError as error:
+            for _ in frame.clouds:
+                self._complain(topics.clouds, error)
+            return None
+        context = self._timekeeper.context(location, is_sweep, (frame.time / 1e9, frame.last_time / 1e9), settings)
+        for message in frame.clouds:
             try:
-                return read(topic) if topic in self._frame.companions else None
+                content = read_message(message, is_sweep, settings)
+                scans.append(locate_scan(content, location, detections, context, self._pipeline.completer))
+            except ValueError as error:
+                self._complain(topics.clouds, error)
+        if not scans:
+            return None
+        return LocatedFrame(frame, location, self._pipeline.complete(scans, settings.points), topics, settings)
+
+    def _detections(self, frame: BagFrame, location: Location) -> list[Detection | None] | None:
+        if self._topics.detections is None:
+            return None
+        if self._topics.detections not in frame.companions:
+            raise LookupError(f"no detections have a stamp within {self._settings.stamp_tolerance} s of the sweep's")
+        return _boxes(frame.companions[self._topics.detections], location)
+
+
+@dataclass(frozen=True, eq=False)
+class LocatedFrame:
+    frame: BagFrame
+    location: Location
+    results: list[ScanResult]
+    topics: Topics
+    settings: PipelineSettings
+
+    def scored(self, number: int, complain: Complain, with_rejected: bool = False) -> ScoredFrame:
+        """`complain` hears where truth or rays cannot be used. Rejected proposals are left out unless asked for."""
+        location, to_level = self.location, levelling(self.location.origin, self.location.up)
+
+        def attempt(topic: str | None, read: Callable[[list[Any]], Any]) -> Any:
+            try:
+                return read(self.frame.companions[topic]) if topic in self.frame.companions else None
             except (ValueError, LookupError) as error:
                 complain(topic or "", error)
                 return None
 
+        def levelled(message: Any, points: np.ndarray) -> np.ndarray:
+            return moved(points, to_level @ location.transform_from(message.header.frame_id))
+
+        def rays(messages: list[Any]) -> np.ndarray:
+            return levelled(messages[0], decode(messages[0]).points)
+
+        def labels(messages: list[Any]) -> list[Detection]:
+            return [replace(item, box=item.box.transformed(to_level)) for item in _boxes(messages, location) if item]
+
+        def surfaces(messages: list[Any]) -> list[np.ndarray]:
+            return [levelled(message, crop.points) for message in messages for crop in self._truth(message)]
+
         sightings = [
-            Sighting(item, answer.scan.cloud.points, self._to_level)
-            for answer in answers
-            for item in answer.objects
-            if item.completion.refusal not in (Refusal.EMPTY, Refusal.IMPLAUSIBLE) and len(item.crop.rows)
+            Sighting(crop, result.scan.cloud.points, to_level)
+            for result in self.results
+            for crop in result.objects + result.rejected * with_rejected
+            if crop.completion.refusal not in (Refusal.EMPTY, Refusal.IMPLAUSIBLE) and len(crop.rows)
         ]
-        cloud = moved(np.concatenate([answer.scan.cloud.points for answer in answers]), self._to_level)
-        sweep = attempt(self._topics.sweep, self._rays) if self._topics.crops else cloud
-        labels = attempt(
-            self._topics.labels, lambda topic: list(filter(None, self._boxes(topic, self._to_level) or ()))
-        )
-        surfaces = attempt(self._topics.truth, self._surfaces) or []
-        return ScoredFrame(number, self._stamp, sightings, cloud, sweep, self._to_fixed(), labels, surfaces)
+        cloud = moved(np.concatenate([result.scan.cloud.points for result in self.results]), to_level)
+        sweep = attempt(self.topics.sweep, rays) if self.topics.crops else cloud
+        to_fixed = (np.eye(4) if location.pose is None else location.pose) @ np.linalg.inv(to_level)
+        truth = attempt(self.topics.labels, labels), attempt(self.topics.truth, surfaces) or []
+        return ScoredFrame(number, location.stamp, sightings, cloud, sweep, to_fixed, *truth)
 
-    def _boxes(self, topic: str | None, onward: np.ndarray) -> list[Detection | None] | None:
-        """In the cloud's frame, and then moved `onward`."""
-        if topic is None:
-            return None
-        message = self._frame.companions[topic][0]
-        move = onward @ self._from(message)
-        return [item and replace(item, box=item.box.transformed(move)) for item in decode_detections(message)]
+    def _truth(self, message: Any) -> list[Any]:
+        cloud, name = decode(message), self.settings.instance_field
+        return cut_crops(cloud, instance_field=name if cloud.field_named(name) else "instance").crops
 
-    def _rays(self, topic: str) -> np.ndarray:
-        message = self._frame.companions[topic][0]
-        return moved(decode(message).points, self._to_level @ self._from(message))
 
-    def _surfaces(self, topic: str) -> list[np.ndarray]:
-        surfaces = []
-        for message in self._frame.companions[topic]:
-            scan = cut_crops(decode(message), instance_field=self._settings.instance_field)
-            points = moved(scan.cloud.points, self._to_level @ self._from(message))
-            surfaces += [points[crop.rows] for crop in scan.crops]
-        return surfaces
-
-    def _from(self, message: Any) -> np.ndarray:
-        return find_transform(self._name, message.header.frame_id or self._name, self._lookup)
-
-    def _to_fixed(self) -> np.ndarray:
-        from_level = np.linalg.inv(self._to_level)
-        return from_level if self._pose is None else self._pose @ from_level
+def _boxes(messages: list[Any], location: Location) -> list[Detection | None]:
+    return location.moved(decode_detections(messages[0]), messages[0].header.frame_id)

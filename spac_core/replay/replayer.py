@@ -1,4 +1,4 @@
-"""The replay itself."""
+"""Replaying a bag: the pipeline, the output bag, the scores and the report."""
 
 from __future__ import annotations
 
@@ -12,16 +12,14 @@ from spac_core import __version__
 from spac_core.common.files import atomic_path
 from spac_core.io.bag import DETECTIONS, BagReader, BagWriter, make
 from spac_core.io.bag.topics import Topics
-from spac_core.io.detections import encode_detections
-from spac_core.io.markers import encode_markers
-from spac_core.io.pointcloud2 import encode
-from spac_core.live.settings import NodeSettings
-from spac_core.pipeline import Pipeline, ScanResult
+from spac_core.pipeline import Pipeline
+from spac_core.pipeline.outputs import Publisher
+from spac_core.pipeline.settings import PipelineSettings
 from spac_core.replay.gallery import Gallery
 from spac_core.replay.labelled import LabelledScores
-from spac_core.replay.located import LocatedFrame
+from spac_core.replay.located import BagPipeline
 from spac_core.replay.report import write_report
-from spac_core.replay.stream import BagFrame, FrameStream
+from spac_core.replay.stream import BagFrame
 from spac_core.replay.surfaces import SurfaceScores
 from spac_core.replay.tally import Tally
 from spac_core.replay.unlabelled import UnlabelledScores
@@ -40,12 +38,15 @@ class Replay:
         bag: BagReader,
         topics: Topics,
         completer: Completer,
-        settings: NodeSettings | None = None,
+        settings: PipelineSettings | None = None,
         labelled_field_of_view: float = 360.0,
     ) -> None:
-        self._bag, self._topics, self._settings = bag, topics, settings or NodeSettings()
+        self._bag, self._topics, self._settings = bag, topics, settings or PipelineSettings()
         self._pipeline = Pipeline(completer)
-        self._stream = FrameStream(bag, topics, self._settings.stamp_tolerance, self._complain)
+        self._frames = BagPipeline(bag, topics, self._pipeline, self._settings, self._complain)
+        self._unwritten: list[tuple[str, Any]] = []
+        self._publisher = Publisher(make, lambda *output: self._unwritten.append(output))
+        completer.min_confidence = self._settings.min_confidence
         self._tally, self._gallery = Tally(), Gallery(completer.part_names)
         # In this order: each scorer may use what those before it found.
         self._scorers: dict[str, UnlabelledScores | LabelledScores | SurfaceScores] = {
@@ -68,7 +69,7 @@ class Replay:
         with BagWriter(out / "completed", "replay") as writer:
             self._pipeline.warm_up(self._settings.points)
             start = time.perf_counter()
-            for frame in self._stream:
+            for frame in self._frames:
                 if self._interrupted:
                     break
                 self._play(frame, writer)
@@ -80,33 +81,28 @@ class Replay:
         return metrics
 
     def _play(self, frame: BagFrame, writer: BagWriter) -> None:
-        start, scans = time.perf_counter(), []
-        try:
-            located = LocatedFrame(frame, self._stream.tf, self._topics, self._settings)
-        except LookupError as error:
-            self._complain(self._topics.clouds, error, len(frame.clouds))
+        start = time.perf_counter()
+        if not (located := self._frames.complete(frame)):
             return
-        for message in frame.clouds:
-            try:
-                scans.append(located.cut(message))
-            except (ValueError, LookupError) as error:
-                self._complain(self._topics.clouds, error)
-        if not scans:
-            return
-        answers = self._pipeline.complete(scans, self._settings.points)
-        outputs = _outputs(answers, frame.header)
-        self._tally.answered(frame, answers, time.perf_counter() - start)
-        for topic, message in outputs:
+        for result in located.results:
+            self._publisher.publish(frame.header, result, self._settings)
+        self._tally.answered(frame, located.results, time.perf_counter() - start)
+        while self._unwritten:
+            topic, message = self._unwritten.pop(0)
             writer.write(f"/spac/{topic}", frame.time, message)
-        view = located.scored(self._tally.frames, answers, self._complain)
+        if located.location.assumption:
+            self._tally.problem(located.location.assumption)
+        if located.location.no_odometry and self._settings.tracking:
+            self._tally.problem(f"no odometry: {located.location.no_odometry}")
+        scored = located.scored(self._tally.frames, self._complain)
         for scorer in self._scorers.values():
-            scorer.add(view)
-        self._gallery.add(view)
+            scorer.add(scored)
+        self._gallery.add(scored)
 
-    def _complain(self, topic: str, error: Exception, count: int = 1) -> None:
-        self._tally.problem(f"{topic}: {error}", count)
+    def _complain(self, topic: str, error: Exception) -> None:
+        self._tally.problem(f"{topic}: {error}")
         if topic == self._topics.clouds:
-            self._tally.refused(count)
+            self._tally.refused(1)
 
     def _metrics(self, start: float) -> dict[str, Any]:
         scores = {name: scorer.summary() for name, scorer in self._scorers.items()}
@@ -146,14 +142,3 @@ class Replay:
             f"The boxes on {', '.join(unused)} were not used; name them with --detections or --labels.": unused,
         }
         return [note for note, applies in notes.items() if applies]
-
-
-def _outputs(answers: list[ScanResult], header: Any) -> list[tuple[str, Any]]:
-    """What the node would publish, by topic."""
-    outputs = []
-    for answer in answers:
-        outputs.append(("completed", encode(answer.cloud(), header, make)))
-        outputs.append(("objects", encode_detections(answer.detections(), header, make)))
-        outputs.append(("interface", encode(answer.interface(), header, make)))
-    completed = [item.detection for answer in answers for item in answer.completed()]
-    return [*outputs, ("markers", encode_markers(completed, header, make))]

@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from spac_core.completion.crop import Crop
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.chamfer import nearest_distances
 from spac_core.geometry.rigid import out_of_frame
 from spac_core.io.detections import Detection
-from spac_core.pipeline import SceneObject
 
 
 def moved(points: np.ndarray, transform: np.ndarray) -> np.ndarray:
@@ -31,7 +31,7 @@ def distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
 class Sighting:
     """One object in one frame. Scorers add to `figures`, and say what they compared it with."""
 
-    source: SceneObject
+    source: Crop
     given: np.ndarray
     """(N, 3) the whole input cloud that its crop is from, in its own frame."""
     to_level: np.ndarray
@@ -50,27 +50,27 @@ class Sighting:
 
     @property
     def observed(self) -> np.ndarray:
-        return self.points[: len(self.source.crop.rows)]
+        return self.points[: len(self.source.rows)]
 
     @property
     def generated(self) -> np.ndarray:
-        return self.points[len(self.source.crop.rows) :]
+        return self.points[len(self.source.rows) :]
 
     @cached_property
     def box(self) -> Box:
         """As it was published."""
-        return self.source.detection.box.transformed(self.to_level)
+        return self.source.published.box.transformed(self.to_level)
 
     @cached_property
     def centroid(self) -> np.ndarray:
         """(3,) of the observed points."""
-        observed = self.source.completion.points[: len(self.source.crop.rows)]
+        observed = self.source.completion.points[: len(self.source.rows)]
         return moved(np.full(len(observed), 1 / len(observed)) @ observed, self.to_level)
 
     @property
     def displacement(self) -> float:
         """Mean metres from each input point to its place in the output."""
-        rows = self.source.crop.rows
+        rows = self.source.rows
         shifts = self.source.completion.points[: len(rows)] - self.given.take(rows, axis=0)
         return float(np.sqrt(np.einsum("ij,ij->i", shifts, shifts)).mean())
 

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from spac_core.io.bag import TRANSFORMS, BagReader, stamp_of
-from spac_core.io.bag.topics import Topics
-from spac_core.io.bag.transforms import TransformBuffer
+from spac_core.io.bag import BagReader
+from spac_core.io.bag.topics import Topics, transform_topics
+from spac_core.io.transforms import TransformBuffer, stamp_of
+from spac_core.pipeline.messages import FRAME_GAP
 
 LOOKAHEAD = 10**9
 """Nanoseconds of the recording that are read past a cloud, for its transforms, its boxes and the rest of its frame."""
@@ -15,6 +16,8 @@ MAX_WAITING = 50
 """Frames, where a bag's times are too close together for LOOKAHEAD to bound the memory."""
 MAX_MESSAGES = 256
 """In one batch."""
+_HOLD = 10**8
+"""Nanoseconds for which a pose stands beyond the first or last one recorded: a recording starts between two."""
 
 
 @dataclass(eq=False)
@@ -22,6 +25,7 @@ class BagFrame:
     header: Any
     time: int
     """When its first message was recorded, in nanoseconds."""
+    last_time: int
     clouds: list[Any] = field(default_factory=list)
     """The messages to complete."""
     companions: dict[str, list[Any]] = field(default_factory=dict)
@@ -34,7 +38,7 @@ class FrameStream:
     def __init__(
         self, bag: BagReader, topics: Topics, stamp_tolerance: float, refuse: Callable[[str, Exception], None]
     ) -> None:
-        self.tf = TransformBuffer()
+        self.tf = TransformBuffer(_HOLD)
         self._bag, self._topics, self._tolerance, self._refuse = bag, topics, stamp_tolerance * 1e9, refuse
         self._waiting: deque[BagFrame] = deque()
         self._recent: dict[str, deque[tuple[int, Any]]] = {
@@ -42,7 +46,7 @@ class FrameStream:
         }
 
     def __iter__(self) -> Iterator[BagFrame]:
-        transforms = [topic for topic in self._bag.topics_of(TRANSFORMS) if topic.endswith(("tf", "tf_static"))]
+        transforms = transform_topics(self._bag, self._topics.clouds)
         static = [topic for topic in transforms if topic.endswith("tf_static")]
         # A static transform holds from the start, however late the recorder heard it.
         for _, _, message in self._bag.messages(static):
@@ -67,10 +71,11 @@ class FrameStream:
         if self._topics.crops:
             for frame in reversed(self._waiting):
                 same = (frame.header.stamp, frame.header.frame_id) == (message.header.stamp, message.header.frame_id)
-                if same and len(frame.clouds) < MAX_MESSAGES:
+                if same and len(frame.clouds) < MAX_MESSAGES and time - frame.last_time <= FRAME_GAP * 1e9:
                     frame.clouds.append(message)
+                    frame.last_time = time
                     return
-        self._waiting.append(BagFrame(message.header, time, [message]))
+        self._waiting.append(BagFrame(message.header, time, time, [message]))
 
     def _release(self) -> BagFrame:
         frame = self._waiting.popleft()

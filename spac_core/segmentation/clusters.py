@@ -1,6 +1,4 @@
-"""Telling apart the things that stand on the ground."""
-
-import itertools
+"""Euclidean clustering of what stands on the ground, which lets a detector's box take a whole object."""
 
 import numba
 import numpy as np
@@ -88,10 +86,3 @@ def _root(parents: np.ndarray, node: int) -> int:
         parents[node] = parents[parents[node]]
         node = parents[node]
     return node
-
-
-def group_rows(labels: np.ndarray) -> list[np.ndarray]:
-    """For each distinct value of the (N,) `labels`, in rising order, the indices that hold it."""
-    order = np.argsort(labels, kind="stable")
-    edges = [0, *(np.flatnonzero(np.diff(labels.take(order))) + 1).tolist(), len(labels)]
-    return [order[start:end] for start, end in itertools.pairwise(edges) if end > start]

@@ -64,8 +64,8 @@ class Pillars:
         _describe_rays(features, places, np.linalg.inv(axes), obstacles.rays, obstacles.top_slope)
         levels = []
         for level in range(depth):
-            *table, cells = _link(cells, _SIDE >> level)
-            levels.append(tuple(table))
+            neighbours, slots, children, cells = _link(cells, _SIDE >> level)
+            levels.append((neighbours, slots, children))
         return cls(features, places, pillar_of, levels)
 
 

@@ -10,8 +10,8 @@ import torch
 from spac_core.common.labels import LABELS, UNKNOWN, VEHICLES
 from spac_core.common.limits import MIN_CROP_POINTS
 from spac_core.geometry.boxes import Box
+from spac_core.geometry.groups import group_rows
 from spac_core.models.proposals import Level, ProposalNet, Votes
-from spac_core.segmentation.clusters import group_rows
 from spac_core.segmentation.ground import Ground
 from spac_core.segmentation.grouping import group_votes
 from spac_core.segmentation.pillars import Obstacles, Pillars, padded

@@ -12,8 +12,12 @@ from spac_core.segmentation.pillars import TOP, Obstacles
 from spac_core.segmentation.rays import lowest_rays
 
 
+class SweepError(ValueError):
+    """A sweep cannot be used as it was given."""
+
+
 class Sweep:
-    """(N, 3) points seen from the (3,) `origin`. Raises ValueError if they cannot be a sweep in metres from there.
+    """(N, 3) points seen from the (3,) `origin`. Raises SweepError if they cannot be a sweep in metres from there.
 
     The level frame has the sensor at its origin and z up.
     """
@@ -23,7 +27,7 @@ class Sweep:
         """(4, 4)"""
         rows, level, beyond = _level_returns(np.ascontiguousarray(points), self.to_level)
         if beyond > len(rows):
-            raise ValueError(
+            raise SweepError(
                 f"most of the sweep is over {MAX_RANGE:.0f} m from the sensor: it is in millimetres, or in map "
                 "coordinates and the sensor's position is not known"
             )

@@ -8,12 +8,12 @@ from scipy.spatial.distance import cdist
 
 from spac_core.tracking.track import Track
 
-# A crop's middle may lie this far outside the box that was foreseen: in metres, and in that box's expected errors.
+# A crop's middle may lie this far outside the predicted box: in metres, and in standard deviations.
 _SLACK, _ERRORS = 0.5, 3.0
 # An id is believed for a jump of up to this many metres and, on top, this speed in m/s.
 _JUMP, _TOP_SPEED = 3.0, 70.0
 # What an id is worth against the costs below, which are negative log-likelihoods.
-_ID = 8.0
+_ID_BONUS = 8.0
 _BARRED = 1e6
 
 
@@ -30,7 +30,7 @@ def associate(
         return matched
     seconds = np.array([[stamp - track.stamp] for track in tracks])
     moves = seconds * [track.velocity for track in tracks]
-    spreads = np.array([[track.spread(stamp)] for track in tracks])
+    spreads = np.array([[track.position_error(stamp)] for track in tracks])
     gaps = cdist(moves + [track.middle for track in tracks], middles)
 
     centres, rotations, sizes = (
@@ -39,7 +39,7 @@ def associate(
     local = (middles - (centres + moves)[:, None]) @ rotations
     outside = np.linalg.norm((np.abs(local) - sizes[:, None] / 2).clip(0), axis=2)
 
-    numbers = {track.name: number for number, track in enumerate(tracks) if track.name is not None}
+    numbers = {track.key: number for number, track in enumerate(tracks) if track.key is not None}
     claimed = np.array([-1 if name is None else numbers.get(name, -2) for name in ids])
     named = np.arange(len(tracks))[:, None] == claimed
     allowed = (outside < _SLACK + _ERRORS * spreads) & (claimed != -2) | named & (
@@ -47,7 +47,9 @@ def associate(
     )
     # The points' middle wanders over an object as other parts come into view.
     variances = spreads**2 + (sizes[:, :1] / 10) ** 2
-    costs = np.where(allowed, 3 * np.log1p(gaps**2 / (4 * variances)) + np.log(variances) - _ID * named - 8, _BARRED)
+    costs = np.where(
+        allowed, 3 * np.log1p(gaps**2 / (4 * variances)) + np.log(variances) - _ID_BONUS * named - 8, _BARRED
+    )
     for row, column in zip(*linear_sum_assignment(costs.clip(max=0)), strict=True):
         if costs[row, column] < 0:
             matched[column] = tracks[row]

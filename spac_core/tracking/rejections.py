@@ -1,32 +1,39 @@
-"""Where clutter stands, so that a bush does not become a pedestrian for the one frame in which it looks like one."""
+"""The class beliefs of things that were never accepted. They have no box or velocity, so they are known by place."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from spac_core.tracking.class_belief import ClassBelief
+
 # A crop is of the same thing if its middle is within so many metres of one that was seen within so many seconds.
-_NEAR, _RECENT = 0.7, 0.5
-# The logits against a crop for each time that its place was passed over, and the most there can be.
-_PER_LOOK, _LIMIT = 1.0, 3.0
+_NEAR, _RECENT = 0.7, 1.0
 _MAX_PLACES = 4096
 
 
-class Clutter:
+class Rejection(NamedTuple):
+    middle: np.ndarray
+    """(3,) metres, in the tracker's frame."""
+    stamp: float
+    belief: ClassBelief
+
+
+class Rejections:
     def __init__(self) -> None:
-        self._places = np.empty((0, 5))
-        """x, y, z, stamp and logit."""
+        self._places: list[Rejection] = []
 
-    def doubts(self, middles: np.ndarray, stamp: float) -> np.ndarray:
-        """(N,) the logits by which earlier frames say that crops with these (N, 3) middles are no road users."""
-        earlier = self._places[(self._places[:, 3] < stamp) & (self._places[:, 3] >= stamp - _RECENT)]
-        if not len(earlier) or not len(middles):
-            return np.zeros(len(middles))
-        nearest = KDTree(earlier[:, :3]).query(middles, k=6, distance_upper_bound=_NEAR)[1]
-        # Places are kept in the order of time, so the highest index is the latest word on one.
-        return np.append(earlier[:, 4], 0.0)[np.where(nearest < len(earlier), nearest, -1).max(axis=1)]
+    def take(self, middles: np.ndarray, stamp: float) -> list[ClassBelief | None]:
+        """Remove and return the belief from an earlier frame, if any, at each of the (N, 3) middles."""
+        self._places = [place for place in self._places if place.stamp >= stamp - _RECENT]
+        earlier = [place for place in self._places if place.stamp < stamp]
+        if not earlier or not len(middles):
+            return [None] * len(middles)
+        nearest = KDTree([place.middle for place in earlier]).query(middles, distance_upper_bound=_NEAR)[1].tolist()
+        taken = {id(earlier[index]) for index in nearest if index < len(earlier)}
+        self._places = [place for place in self._places if id(place) not in taken]
+        return [earlier[index].belief if index < len(earlier) else None for index in nearest]
 
-    def note(self, middles: np.ndarray, stamp: float, doubts: np.ndarray, recognised: np.ndarray) -> None:
-        """Remember which of the crops that had these `doubts` were recognised all the same."""
-        logits = np.minimum(doubts + np.where(recognised, -_PER_LOOK, _PER_LOOK), _LIMIT)
-        noted = np.column_stack([middles, np.full(len(middles), stamp), logits])[logits >= 0]
-        recent = self._places[self._places[:, 3] >= stamp - _RECENT]
-        self._places = np.concatenate([recent, noted])[-_MAX_PLACES:]
+    def add(self, rejections: Sequence[Rejection]) -> None:
+        self._places = [*self._places, *rejections][-_MAX_PLACES:]

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spac_core.common.labels import LABELS, UNKNOWN
 from spac_core.common.limits import DEFAULT_POINTS
+from spac_core.completion.arguments import FreeSpaces, Hint, check_point_count, make_crops, one_each, warn_of_faults
 from spac_core.completion.completer import Completer
-from spac_core.completion.hints import Hint
-from spac_core.completion.request import Candidate, Request, Sweeps, one_each
-from spac_core.completion.results import Completion
-from spac_core.inference import ObjectEstimate
-from spac_core.inference.prior import Evidence, Prior
+from spac_core.completion.crop import Crop
+from spac_core.completion.results import Completion, Scene
+from spac_core.inference.prior import Evidence
 from spac_core.tracking.association import associate
-from spac_core.tracking.rejections import Clutter
-from spac_core.tracking.track import Track
+from spac_core.tracking.class_belief import ClassBelief, observed
+from spac_core.tracking.odometry import Odometry, checked_pose
+from spac_core.tracking.rejections import Rejection, Rejections
+from spac_core.tracking.track import Observation, Track
 
 MAX_GAP = 2.0
 """Seconds for which an object that is not seen is remembered."""
@@ -32,9 +32,10 @@ MAX_TRACKS = 1024
 class Tracker:
     """Fuses a completer's results over time, for one stream of frames. One thread at a time may use it."""
 
-    def __init__(self, completer: Completer) -> None:
+    def __init__(self, completer: Completer, numbers: Iterator[int] | None = None) -> None:
+        """Trackers that share their `numbers` never give two objects the same one."""
         self.completer = completer
-        self._numbers = itertools.count()
+        self._numbers = numbers or itertools.count()
         self.reset()
 
     def __len__(self) -> int:
@@ -44,8 +45,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget every object."""
         self._tracks: list[Track] = []
-        self._clutter = Clutter()
-        self._newest, self._anchored = -math.inf, False
+        self._rejections, self._odometry, self._newest = Rejections(), Odometry(), -math.inf
 
     def update(
         self,
@@ -59,101 +59,134 @@ class Tracker:
         points: int = DEFAULT_POINTS,
         warn: bool = True,
         hints: Sequence[Hint | None] | None = None,
-        free_space: Sweeps = None,
+        free_space: FreeSpaces = None,
     ) -> list[Completion]:
         """Complete the crops that were seen at `stamp` seconds, as `Completer.complete` does.
 
         `ids` name the objects over time; a crop with None is matched by its position. `sensor_pose` is the (4, 4)
         transform from the crops' frame to a fixed one. A frame may come in several calls with one stamp.
         """
-        request = Request(crops, self.completer.input_points, points, sensor_origin, up, None, hints, free_space)
-        given, pose = one_each("ids", ids, request.count, Hashable), _checked_pose(sensor_pose)
+        records = make_crops(crops, sensor_origin, up, None, hints, free_space)
+        for crop, key in zip(records, one_each("ids", ids, len(records), Hashable), strict=True):
+            crop.track_key = key
+        self.update_crops(records, stamp, sensor_pose, points)
+        if warn:
+            warn_of_faults(records)
+        return [crop.completion for crop in records]
+
+    def update_sweep(
+        self,
+        sweep: ArrayLike,
+        stamp: float,
+        sensor_pose: ArrayLike | None = None,
+        *,
+        sensor_origin: ArrayLike | None = None,
+        up: ArrayLike | None = None,
+        detections: Sequence[Hint | None] | None = None,
+        points: int = DEFAULT_POINTS,
+    ) -> Scene:
+        """As `Completer.complete_sweep`, for the sweep of `stamp` seconds. A detection's id names its object."""
+        cut = self.completer.cut_sweep(sweep, sensor_origin, up, detections)
+        for crop in cut.crops:
+            crop.track_key = crop.id or None
+        self.update_crops(cut.crops, stamp, sensor_pose, points)
+        return cut.scene()
+
+    def update_crops(self, crops: Sequence[Crop], stamp: float, sensor_pose: ArrayLike | None, points: int) -> None:
+        """As `Completer.complete_crops`."""
+        given = checked_pose(sensor_pose)
+        check_point_count(points)
         if not math.isfinite(stamp):
             raise ValueError(f"stamp must be a finite number of seconds, not {stamp}")
-        if warn:
-            request.warn()
-        stamp, candidates = float(stamp), request.candidates
-        self._advance(stamp, anchored=sensor_pose is not None)
-
-        names = [given[candidate.index] for candidate in candidates]
-        middles = np.reshape([c.canonical.origin for c in candidates], (-1, 3)) @ pose[:3, :3].T + pose[:3, 3]
-        tracks = associate([track for track in self._tracks if track.stamp < stamp], middles, names, stamp)
-        # What a caller names or a detector boxes is not doubted for its place.
-        bare = np.array([name is None and c.hint is None for name, c in zip(names, candidates, strict=True)], bool)
-        doubts, back = self._clutter.doubts(middles, stamp) * bare, np.linalg.inv(pose)
-        priors = [
-            _doubted(track.prior(stamp, back) if track else None, d) for track, d in zip(tracks, doubts, strict=True)
-        ]
-        findings = self._find(candidates, priors, tracks, request.points)
-
-        fresh = []
-        for i, (candidate, finding, track) in enumerate(zip(candidates, findings, tracks, strict=True)):
-            if finding:
-                reach = 0 if self._anchored else math.hypot(*candidate.canonical.sensor)
-                look = stamp, finding.box.transformed(pose), middles[i], Evidence.of(finding.evidence), reach
-                if track:
-                    track.update(*look)
-                else:
-                    tracks[i] = track = Track(next(self._numbers), *look)
-                    fresh.append(track)
-            elif track:
-                track.miss()
-        if stamp == self._newest:
-            self._tracks = (self._tracks + fresh)[-MAX_TRACKS:]
-            self._name({name: track for name, track in zip(names, tracks, strict=True) if name is not None})
-            self._clutter.note(middles[bare], stamp, doubts[bare], np.array(list(map(bool, findings)), bool)[bare])
-        numbers = [track.number if track else None for track in tracks]
-        return request.results(list(map(self.completer.answer, candidates, findings, numbers)))
-
-    def _advance(self, stamp: float, anchored: bool) -> None:
-        if stamp < self._newest - MAX_LATENESS or anchored != self._anchored:
+        if stamp < self._newest - MAX_LATENESS:
             self.reset()
-        self._newest, self._anchored = max(stamp, self._newest), anchored
+        self._newest = max(float(stamp), self._newest)
+        pose, correction = self._odometry.advance(float(stamp), given)
         self._tracks = [track for track in self._tracks if self._newest - track.stamp <= MAX_GAP]
+        for track in self._tracks if correction is not None else ():
+            track.move(np.asarray(correction))
 
-    def _find(
-        self, candidates: list[Candidate], priors: list[Prior | None], tracks: list[Track | None], points: int
-    ) -> list[ObjectEstimate | None]:
-        """A crop that turns out not to be its track's object leaves `tracks`, and is completed again as a new one."""
-        findings = self.completer.find(candidates, priors, points)
-        strangers = [
-            i
-            for i, (track, finding) in enumerate(zip(tracks, findings, strict=True))
-            if track and finding and track.contradicts(Evidence.of(finding.evidence))
-        ]
-        afresh = self.completer.find([candidates[i] for i in strangers], [None] * len(strangers), points)
-        for i, finding in zip(strangers, afresh, strict=True):
-            tracks[i], findings[i] = None, finding
-        return findings
+        step = _Step(float(stamp), pose, given is not None, self._tracks, self._rejections, self._numbers)
+        self.completer.complete_crops(crops, points, step)
+        if stamp == self._newest:  # a late frame starts no track
+            self._tracks = (self._tracks + step.new_tracks)[-MAX_TRACKS:]
+            self._assign_keys(step.owners())
 
-    def _name(self, owners: dict[Hashable, Track | None]) -> None:
+    def _assign_keys(self, owners: dict[Hashable, Track]) -> None:
         """An id belongs to the track that last had its crop."""
         for track in self._tracks:
-            if owners.get(track.name) not in (None, track):
-                track.name = None
-        for name, owner in owners.items():
-            if owner:
-                owner.name = name
+            if owners.get(track.key, track) is not track:
+                track.key = None
+        for key, owner in owners.items():
+            owner.key = key
 
 
-def _doubted(prior: Prior | None, logit: float) -> Prior | None:
-    if not logit:
-        return prior
-    prior = prior or Prior()
-    return replace(prior, classes=prior.classes + logit * (np.array(LABELS) == UNKNOWN))
+@dataclass(eq=False)
+class _Step:
+    """The `History` of one call."""
+
+    stamp: float
+    pose: np.ndarray
+    pose_is_known: bool
+    tracks: list[Track]
+    rejections: Rejections
+    numbers: Iterator[int]
+    new_tracks: list[Track] = field(default_factory=list)
+    _middles: dict[Crop, np.ndarray] = field(default_factory=dict)
+    _matches: dict[Crop, Track] = field(default_factory=dict)
+    _beliefs: dict[Crop, ClassBelief | None] = field(default_factory=dict)
+
+    def recall(self, crops: list[Crop]) -> None:
+        middles = np.reshape([crop.canonical.origin for crop in crops], (-1, 3)) @ self.pose[:3, :3].T
+        middles += self.pose[:3, 3]
+        earlier = [track for track in self.tracks if track.stamp < self.stamp]
+        matches = associate(earlier, middles, [crop.track_key for crop in crops], self.stamp)
+        rejected, to_crops = self.rejections.take(middles, self.stamp), np.linalg.inv(self.pose)
+        for crop, middle, track, belief in zip(crops, middles, matches, rejected, strict=True):
+            self._middles[crop] = middle
+            if belief and _is_anonymous(crop) and not (track and track.box.contains(middle[None], 0.5)[0]):
+                # It stands where something was just rejected, so it is that, and no track that may have moved here.
+                self._beliefs[crop], crop.history = belief, belief.prior()
+            elif track:
+                self._matches[crop], self._beliefs[crop] = track, track.belief
+                crop.history = track.prior(self.stamp, to_crops)
+
+    def disown(self, crops: list[Crop]) -> list[Crop]:
+        mismatched = [
+            crop
+            for crop, track in self._matches.items()
+            if crop.estimate and track.contradicts(Evidence.of(crop.estimate.evidence))
+        ]
+        for crop in mismatched:
+            del self._matches[crop], self._beliefs[crop]
+            crop.history = None
+        return mismatched
+
+    def learn(self, crops: list[Crop]) -> None:
+        rejected = []
+        for crop in crops:
+            belief = observed(self._beliefs.get(crop), crop.class_evidence, accepted=crop.estimate is not None)
+            track = self._matches.get(crop)
+            if crop.estimate:
+                lever = 0.0 if self.pose_is_known else math.hypot(*crop.canonical.sensor)
+                box, evidence = crop.estimate.box.transformed(self.pose), Evidence.of(crop.estimate.evidence)
+                observation = Observation(self.stamp, box, self._middles[crop], evidence, lever)
+                if track:
+                    track.update(observation)
+                else:
+                    track = self._matches[crop] = Track(next(self.numbers), observation, belief)
+                    self.new_tracks.append(track)
+                crop.track = track.number
+            if track:
+                track.belief = belief
+            elif _is_anonymous(crop):
+                rejected.append(Rejection(self._middles[crop], self.stamp, belief))
+        self.rejections.add(rejected)
+
+    def owners(self) -> dict[Hashable, Track]:
+        return {crop.track_key: track for crop, track in self._matches.items() if crop.track_key is not None}
 
 
-def _checked_pose(sensor_pose: ArrayLike | None) -> np.ndarray:
-    if sensor_pose is None:
-        return np.eye(4)
-    pose = np.array(sensor_pose, dtype=np.float64)
-    if pose.shape != (4, 4) or not np.isfinite(pose).all():
-        raise ValueError(f"sensor_pose must be a finite 4 x 4 matrix, not {pose.tolist()}")
-    rotation = pose[:3, :3]
-    if (
-        abs(rotation @ rotation.T - np.eye(3)).max() > 1e-2
-        or np.linalg.det(rotation) < 0
-        or pose[3].tolist() != [0, 0, 0, 1]
-    ):
-        raise ValueError(f"sensor_pose must be a rotation and, in its last column, a shift, not {pose.tolist()}")
-    return pose
+def _is_anonymous(crop: Crop) -> bool:
+    """A crop with an id or a detection is not judged by what stood in its place before."""
+    return crop.track_key is None and crop.detection is None

@@ -8,8 +8,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from spac_core.common.labels import LABELS, UNKNOWN
 from spac_core.common.settings import Settings
 from spac_core.data.scan_cache import ScanSetConfig
+from spac_core.data.street_crops import StreetCropConfig
 from spac_core.models.lidar import ON_SURFACE, LidarModel
-from spac_core.models.pose import CanonicalBatch, aligned_iou, pose_loss
+from spac_core.models.pose import CanonicalBatch, Estimate, aligned_iou, pose_loss
 from spac_core.models.spac_net import joint_loss
 
 # Every so many shapes are completed in their true box, as when a caller gives one.
@@ -19,8 +20,12 @@ _TRUE_BOX_EVERY = 8
 class LidarDataConfig(Settings):
     scans: ScanSetConfig = ScanSetConfig()
     clutter_share: float = Field(0.35, gt=0, lt=1)
-    shape_share: float = Field(0.5, gt=0, le=1)
-    """Of a batch's objects, how many also go through SPAC-Net."""
+    shape_share: float = Field(0.5, ge=0, le=1)
+    """Of a batch's objects, how many also go through SPAC-Net. With 0, it is left as it is."""
+    overturned_share: float = Field(0, ge=0, lt=1)
+    """Of the clutter, how much is vehicles upside down."""
+    streets: StreetCropConfig | None = None
+    """Also train on the crops that a proposal network cuts from simulated streets."""
 
 
 class LidarObjective(nn.Module):
@@ -38,8 +43,22 @@ class LidarObjective(nn.Module):
         estimates = self.model.pose(crops)
         pose = torch.stack([pose_loss(estimate, labels, truth) for estimate in estimates]).mean()
 
-        # SPAC-Net learns in the estimated pose, so that it can make up for that pose's errors.
-        last, some = estimates[-1], slice(len(batch["surface"]))
+        last = estimates[-1]
+        is_object = last.classes.argmax(dim=1) != LABELS.index(UNKNOWN)
+        figures = {
+            "loss": pose,
+            "iou": aligned_iou(last.pose[: len(truth)], truth).mean(),
+            "recognised": is_object[: len(truth)].float().mean(),
+            "invented": is_object[len(truth) :].float().mean(),
+        }
+        if len(batch["surface"]):
+            shape, chamfer = self._shape_loss(crops, last, batch)
+            figures |= {"loss": pose + shape, "cd_cm": 100 * chamfer}
+        return figures
+
+    def _shape_loss(self, crops: CanonicalBatch, last: Estimate, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """And the Chamfer distance. SPAC-Net learns in the estimated pose, so that it can make up for its errors."""
+        truth, some = batch["pose"], slice(len(batch["surface"]))
         given = torch.arange(some.stop, device=truth.device) % _TRUE_BOX_EVERY == _TRUE_BOX_EVERY - 1
         frame = torch.where(given[:, None], truth[some], last.pose[some])
         quality = torch.where(given, 1.0, last.quality[some].detach().sigmoid())
@@ -50,12 +69,4 @@ class LidarObjective(nn.Module):
         # Chamfer alone hardly minds a few points flung far out; the squared term does.
         shape = ((joint.total + 0.5 * joint.errors.square().mean(dim=1)) / truth[some, 3:6].norm(dim=1).sqrt()).mean()
         certainty = binary_cross_entropy_with_logits(prediction.certainty, (joint.errors < ON_SURFACE).float())
-
-        is_object = last.classes.argmax(dim=1) != LABELS.index(UNKNOWN)
-        return {
-            "loss": pose + 10 * shape + 0.1 * certainty,
-            "cd_cm": 100 * joint.complete.detach().mean(),
-            "iou": aligned_iou(last.pose[: len(truth)], truth).mean(),
-            "recognised": is_object[: len(truth)].float().mean(),
-            "invented": is_object[len(truth) :].float().mean(),
-        }
+        return 10 * shape + 0.1 * certainty, joint.complete.detach().mean()

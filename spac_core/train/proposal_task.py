@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
-from spac_core.common.labels import UNKNOWN
+from spac_core.common.labels import LABELS, UNKNOWN
 from spac_core.data.sweep_batches import levels_of, sweep_batch
 from spac_core.data.sweep_cache import StoredSweep, load_sweeps
 from spac_core.models.proposals import ProposalNet, proposal_loss
@@ -23,7 +23,7 @@ class ProposalObjective(nn.Module):
         """Scalar figures of a `sweep_batch`. Recall and precision count pillars, by their weights."""
         votes = self.model(batch["features"], levels_of(batch, self.model.config))
         classes, boxes = proposal_loss(votes, batch["labels"], batch["weights"], batch["rows"], batch["truth"])
-        claimed = (votes.classes.argmax(dim=1) != self.model.config.labels.index(UNKNOWN)) * batch["weights"]
+        claimed = (votes.classes.argmax(dim=1) != LABELS.index(UNKNOWN)) * batch["weights"]
         found = claimed[batch["rows"]].sum()
         return {
             "loss": classes + boxes,

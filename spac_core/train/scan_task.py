@@ -7,9 +7,13 @@ import numpy as np
 from spac_core.common.labels import LABELS
 from spac_core.data.scan_batches import ScanBatches
 from spac_core.data.scan_cache import load_scans
+from spac_core.data.street_crops import street_crops
+from spac_core.data.sweep_cache import load_sweeps
 from spac_core.evaluate.gallery import Sample
+from spac_core.inference.loading import proposal_network
 from spac_core.models.lidar import LidarModel
 from spac_core.models.pose import CanonicalBatch
+from spac_core.models.weights import load_weights
 from spac_core.train.config import BagTraining, LidarTraining
 from spac_core.train.lidar_task import LidarObjective
 from spac_core.train.task import Batch, Task
@@ -23,12 +27,21 @@ class ScanTask(Task):
         self.config, self.steps, self.validation_batches = config, config.steps, config.validation_batches
         self.model = LidarModel(config.model)
         self.objective = LidarObjective(self.model)
-        data = config.data
-        splits = load_scans(data.scans, config.model.shape.input_points, cache)
-        self.training, self.validation = (
-            ScanBatches(scans, data.clutter_share, data.shape_share, augment)
-            for scans, augment in zip(splits, (True, False), strict=True)
-        )
+        self.training, self.validation = self._simulated(cache)
+
+    def _simulated(self, cache: Path) -> list[ScanBatches]:
+        """For training and for validation."""
+        data, points = self.config.data, self.model.input_points
+        self.model.shape.requires_grad_(data.shape_share > 0)
+        splits = [
+            ScanBatches(scans, data.clutter_share, data.shape_share, augment, data.overturned_share)
+            for scans, augment in zip(load_scans(data.scans, points, cache), (True, False), strict=True)
+        ]
+        if data.streets:
+            network = proposal_network(load_weights(data.streets.proposals))
+            for batches, sweeps in zip(splits, load_sweeps(data.streets.sweeps, cache), strict=True):
+                batches.mix_in(street_crops(sweeps, network, points), data.streets.share)
+        return splits
 
     def training_batch(self, step: int, rows: slice) -> Batch:
         batch = self.training.draw(self.config.batch_size, np.random.default_rng((self.config.seed, step)))
@@ -38,6 +51,8 @@ class ScanTask(Task):
         return self.validation.draw(self.config.batch_size, np.random.default_rng((0, index)))
 
     def samples(self, batch: Batch) -> list[Sample]:
+        if not len(batch["surface"]):
+            return []
         some = slice(len(batch["surface"]))
         crops = CanonicalBatch(batch["points"], batch["distinct"], batch["sensor"]).select(some)
         last = self.model.pose(crops)[-1]

@@ -48,7 +48,7 @@ def run(config: TrainConfig, out: Path, data: Path | None = None) -> Path:
     initial = None if resumed or config.initial_weights is None else load_weights(config.initial_weights)
     torch.manual_seed(config.seed)
     task = _task(config, data, out)
-    if initial is not None:
+    if initial is not None and not isinstance(config, BagTraining):  # whose model is those weights already
         _start_from(initial, task.model)
     with atomic_path(out / "config.yaml") as temporary:
         temporary.write_text(_HEADER + yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False))

@@ -5,9 +5,9 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from spac_core.geometry.alpha_shape import alpha_shape
+from spac_core.geometry.surface import join_surfaces, mesh_points
 from spac_core.io.formats import read_cloud
 from spac_core.io.formats.meshes import write_mesh
-from spac_core.meshing import join_surfaces, mesh_points
 
 
 def sphere(count, seed=0):

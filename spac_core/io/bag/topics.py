@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from spac_core.io.bag import CLOUD, DETECTIONS, BagReader
+from spac_core.io.bag import CLOUD, DETECTIONS, TRANSFORMS, BagReader
 from spac_core.io.cloud import Cloud
 from spac_core.io.pointcloud2 import decode
+from spac_core.io.transforms import tf_namespaces
 
 _LONGEST_ROAD_USER = 19.0
 _TYPES = {"crops": CLOUD, "sweep": CLOUD, "truth": CLOUD, "detections": DETECTIONS, "labels": DETECTIONS}
@@ -58,6 +59,13 @@ def choose_topics(bag: BagReader, instance_field: str = "instance", **asked: str
     return replace(topics, **{parts[clouds[0]]: clouds[0]})
 
 
+def transform_topics(bag: BagReader, clouds: str) -> list[str]:
+    """The tf topics in the namespaces of a cloud topic, or else all there are."""
+    every = [topic for topic in bag.topics_of(TRANSFORMS) if topic.endswith(("tf", "tf_static"))]
+    own = [topic for topic in every if f"/{topic.lstrip('/')}".rpartition("/")[0] in tf_namespaces(clouds)]
+    return own or every
+
+
 def _find(bag: BagReader, part: str, name: str) -> str:
     choices = bag.topics_of(_TYPES[part])
     for topic in choices:
@@ -76,7 +84,7 @@ def _part_of(bag: BagReader, topic: str, instance_field: str) -> str:
     for _, _, message in bag.messages([topic]):
         try:
             if not isinstance(message, ValueError) and len(cloud := decode(message)):
-                return "crops" if instance_field in cloud.fields or not _is_sweep(cloud) else "sweep"
+                return "crops" if cloud.field_named(instance_field) or not _is_sweep(cloud) else "sweep"
         except ValueError:
             continue  # the replay will count it
     return "crops"

@@ -51,11 +51,6 @@ def make_header(stamp: int, frame: str) -> Any:
     )
 
 
-def stamp_of(header: Any) -> int:
-    """Nanoseconds."""
-    return int(header.stamp.sec * 10**9 + header.stamp.nanosec)
-
-
 @cache
 def _defaults(type_name: str) -> dict[str, Any]:
     return {name: _zero(*field) for name, field in standard_types().fielddefs[type_name][1]}

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from spac_core.geometry.overlap import inside_label
 from spac_core.io.bag.drive import DriveFrame
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
 from spac_core.io.formats import read_cloud
-from spac_core.scene.sweep import inside_label
 
 PERIOD = 10**8
 """Nanoseconds between sweeps."""

@@ -10,18 +10,21 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from spac_core.common.labels import LABELS
+from spac_core.common.labels import ORIGINAL_LABELS
 from spac_core.common.settings import Settings
 from spac_core.geometry.poses import into_pose, out_of_pose
+from spac_core.models.classes import ClassMap, ClassNames
 from spac_core.models.layers import max_pool, mlp
 from spac_core.models.linear import Linear
 
 AXES = 6
-"""Guesses at the direction of the long axis. Each has a box of its own, so rival readings are never averaged."""
+"""Guesses at the direction of the long axis. Each has a box of its own, so rival hypotheses are never averaged."""
 _PER_AXIS = 16
 
 
 class PoseConfig(Settings):
+    labels: ClassNames = ORIGINAL_LABELS
+    """The classes, in the order of the network's outputs."""
     points: PositiveInt = 128
     widths: tuple[int, ...] = (64, 128, 128)
     """One for each stage."""
@@ -43,7 +46,7 @@ class CanonicalBatch(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    """One stage's answer. Poses are centre, size and yaw in the canonical frame."""
+    """One stage's output. Poses are centre, size and yaw in the canonical frame."""
 
     classes: Tensor
     """(B, len(LABELS)) logits."""
@@ -65,16 +68,17 @@ class Estimate(NamedTuple):
 
 
 class PoseStage(nn.Module):
-    def __init__(self, width: int, head_width: int) -> None:
+    def __init__(self, width: int, head_width: int, labels: tuple[str, ...]) -> None:
         super().__init__()
+        self.classes, self._outputs = ClassMap(labels), [len(labels), 1, _PER_AXIS * AXES]
         self.local = mlp(8, width // 2, width)
         self.own, self.whole = Linear(width, width), mlp(width, width, width)
         self.lift = Linear(width, 2 * width)
         self.norm = nn.LayerNorm(4 * width)
-        self.head = mlp(4 * width, head_width, head_width, len(LABELS) + 1 + _PER_AXIS * AXES)
+        self.head = mlp(4 * width, head_width, head_width, sum(self._outputs))
 
     def forward(self, crops: CanonicalBatch, frame: Tensor) -> Estimate:
-        """Look at the canonical crops from the (B, 7) poses `frame`."""
+        """Look at the crops from the (B, 7) poses `frame`."""
         points, sensor = into_pose(crops.points, frame), into_pose(crops.sensor[:, None], frame)
         # Range and point count say how coarse the scan is. The sensor's height is never an input.
         coarseness = torch.stack([crops.sensor.norm(dim=1).clamp(2, 100) / 20, crops.distinct / 64], dim=1).log()
@@ -85,8 +89,8 @@ class PoseStage(nn.Module):
         informed = (self.own(local) + self.whole(outline)[:, None]).relu_()
         pooled = torch.cat([outline, informed.mean(dim=1), max_pool(self.lift(informed), dim=1)], dim=1)
         outputs = self.head(self.norm(pooled)).float()
-        classes, quality, per_axis = outputs.split([len(LABELS), 1, _PER_AXIS * AXES], dim=1)
-        return _decode(classes, quality[:, 0], per_axis.unflatten(1, (AXES, _PER_AXIS)), frame)
+        classes, quality, per_axis = outputs.split(self._outputs, dim=1)
+        return _decode(self.classes(classes), quality[:, 0], per_axis.unflatten(1, (AXES, _PER_AXIS)), frame)
 
 
 def _decode(classes: Tensor, quality: Tensor, per_axis: Tensor, frame: Tensor) -> Estimate:
@@ -107,12 +111,12 @@ class PoseNet(nn.Module):
     def __init__(self, config: PoseConfig) -> None:
         super().__init__()
         self.points = config.points
-        self.stages = nn.ModuleList(PoseStage(width, config.head_width) for width in config.widths)
+        self.stages = nn.ModuleList(PoseStage(width, config.head_width, config.labels) for width in config.widths)
 
     def forward(
         self, crops: CanonicalBatch, start: Tensor | None = None, stages: slice = slice(None)
     ) -> list[Estimate]:
-        """The estimates of some `stages`, of which the first looks from the (B, 7) poses `start`, or the canonical frame."""
+        """The estimates of some `stages`, of which the first looks from the (B, 7) poses `start`, if any."""
         crops = crops._replace(points=crops.points[:, : self.points])
         frame = crops.points.new_zeros(len(crops.points), 7) if start is None else start
         estimates = []

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor, nn
 
-from spac_core.common.labels import LABELS
+from spac_core.common.labels import ORIGINAL_LABELS
 from spac_core.common.settings import Settings
+from spac_core.models.classes import ClassMap, ClassNames
 from spac_core.models.layers import mlp
 from spac_core.models.proposals.sparse import Block, Down, Level, Up
 
@@ -18,7 +19,7 @@ FEATURES = 64
 
 class ProposalConfig(Settings):
     kind: Literal["proposals"] = "proposals"
-    labels: tuple[str, ...] = LABELS
+    labels: ClassNames = ORIGINAL_LABELS
     """The classes, in the order of the network's outputs."""
     widths: tuple[PositiveInt, ...] = Field((32, 48, 80, 112, 112), min_length=1, max_length=8)
     """One for each grid. The first has cells of 0.2 m, and each next one cells twice as wide."""
@@ -37,7 +38,7 @@ class Votes(NamedTuple):
     """What each of N pillars says of its object. Metres, in the grid's axes."""
 
     classes: Tensor
-    """(N, labels) logits."""
+    """(N, len(LABELS)) logits."""
     offset: Tensor
     """(N, 2) from the pillar's middle to the object's."""
     log_size: Tensor
@@ -52,6 +53,7 @@ class ProposalNet(nn.Module):
     def __init__(self, config: ProposalConfig) -> None:
         super().__init__()
         self.config, widths = config, config.widths
+        self.classes = ClassMap(config.labels)
         self.embed = mlp(FEATURES, config.head_width, widths[0])
         self.encoder, self.decoder = (
             nn.ModuleList(
@@ -67,7 +69,7 @@ class ProposalNet(nn.Module):
         """From (N, FEATURES) pillars, and a level for each of the config's widths."""
         outputs = self.head(self._through(self.embed(features), levels, 0)).float()
         classes, offset, log_size, axis, log_error = outputs.split([len(self.config.labels), 2, 3, 2, 1], dim=1)
-        return Votes(classes, 2 * offset, log_size.clamp(-3, 3.3), axis, log_error[:, 0].clamp(-4, 2))
+        return Votes(self.classes(classes), 2 * offset, log_size.clamp(-3, 3.3), axis, log_error[:, 0].clamp(-4, 2))
 
     def _through(self, values: Tensor, levels: Sequence[Level], depth: int) -> Tensor:
         level = levels[depth]

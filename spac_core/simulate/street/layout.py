@@ -205,7 +205,7 @@ def random_street(
     """A street that is furnished between two values of x.
 
     `setting` is town, suburb, country, car park or yard. `roughness` scales its hills and bends. `for_driving` keeps
-    the first lane empty and leaves out cross traffic, so that all can move without colliding.
+    the first lane empty between rows of parked cars, and leaves out cross traffic.
     """
     plan = Plan(ends, stock, rng)
     if not for_driving and rng.random() < 0.4:
@@ -218,7 +218,7 @@ def random_street(
         lanes = int(rng.choice([0, 1, 2, 3], p=[0.15, 0.55, 0.24, 0.06]))
         side.carriageway(max(lanes, side is right or for_driving), keep_clear=for_driving and side is right)
         for add, chance in _SETTINGS[chosen]:
-            if rng.random() < chance:
+            if rng.random() < chance or (for_driving and add is _Side.parking):
                 add(side)
         width = max(_HALF_WIDTH - abs(side.edge), 1)
         plan.scatter(_PLANTS, side.strip(width, width * roughness * rng.normal(0, 0.03), Material.GRASS), 6)

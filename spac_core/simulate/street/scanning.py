@@ -27,6 +27,8 @@ class RoadUser(NamedTuple):
     shape: Shape
     pose: np.ndarray
     """(4, 4) in the world."""
+    number: int
+    """Stays with it as it moves."""
 
     @property
     def box(self) -> Box:
@@ -89,14 +91,14 @@ def scenery(street: Street, rng: Generator) -> list[tuple[Mesh, int]]:
     return meshes
 
 
-def road_users(street: Street, seconds: float = 0.0) -> list[RoadUser]:
-    """Where each is after so many seconds."""
+def road_users(street: Street, seconds: float = 0.0, around: tuple[float, float] = (0, np.inf)) -> list[RoadUser]:
+    """Where each is after so many seconds, of those within so many metres of a place along the street."""
     users = []
-    for item in street.plan.placed:
-        if item.shape.label != UNKNOWN:
+    for number, item in enumerate(street.plan.placed):
+        x = item.x + item.speed * seconds
+        if item.shape.label != UNKNOWN and abs(x - around[0]) < around[1]:
             wheelbase = 0.6 * item.shape.box.size[0] * (item.shape.label in VEHICLES)
-            pose = street.terrain.pose(item.x + item.speed * seconds, item.y, item.yaw, wheelbase)
-            users.append(RoadUser(item.shape, pose))
+            users.append(RoadUser(item.shape, street.terrain.pose(x, item.y, item.yaw, wheelbase), number))
     return users
 
 

@@ -1,4 +1,4 @@
-"""What a whole track shows of its object: the points of all its looks in the object's own frame, and a box for each."""
+"""What a whole track shows of its object: the points of all its crops in the object's own frame, and a box for each."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from spac_core.common.labels import VEHICLES
 from spac_core.completion.completer import Completer
 from spac_core.geometry.boxes import Box, yaw_rotation
 from spac_core.geometry.canonical import spread_indices
-from spac_core.train.adapt.reading import Look
+from spac_core.train.adapt.reading import TrackedCrop
 
-# Without labels, a track needs so many looks, and the model so much confidence in it, to be learnt from.
-_MIN_LOOKS, _MIN_CONFIDENCE = 5, 0.5
+# Without labels, a track needs so many crops, and the model so much confidence in it, to be learnt from.
+_MIN_CROPS, _MIN_CONFIDENCE = 5, 0.5
 _VOXEL, _ALIGNED_POINTS, _VIEWPOINTS = 0.06, 300, 12
 # Metres: how far apart matching points may be in each round of aligning.
 _REACHES = (0.6, 0.4, 0.3, 0.2, 0.2, 0.15, 0.15)
@@ -29,40 +29,40 @@ _MIRROR = np.array([1.0, -1.0, 1.0])
 class Example:
     """One object to learn from."""
 
-    looks: list[Look]
+    crops: list[TrackedCrop]
     surface: np.ndarray
-    """(T, 3) metres in the frame of any look's box."""
+    """(T, 3) metres in the frame of any crop's box."""
 
 
-def from_labels(looks: list[Look], completer: Completer, surface_points: int) -> Example:
-    best = max(looks, key=lambda look: len(look.points))
+def from_labels(crops: list[TrackedCrop], completer: Completer, surface_points: int) -> Example:
+    best = max(crops, key=lambda crop: len(crop.points))
     size = best.box.size
-    gathered = np.concatenate([look.box.to_local(look.points) * size / look.box.size for look in looks])
+    gathered = np.concatenate([crop.box.to_local(crop.points) * size / crop.box.size for crop in crops])
     return Example(
-        looks, _surface(gathered[(abs(gathered) < size / 2 + 0.1).all(axis=1)], best, completer, surface_points)
+        crops, _surface(gathered[(abs(gathered) < size / 2 + 0.1).all(axis=1)], best, completer, surface_points)
     )
 
 
-def from_hindsight(looks: list[Look], completer: Completer, surface_points: int) -> Example | None:
-    """Lay the looks on each other, and give each the box that the model finds for them all. None if in doubt."""
-    label = Counter(look.label for look in looks).most_common(1)[0][0]
-    if len(looks) < _MIN_LOOKS or np.mean([look.confidence for look in looks]) < _MIN_CONFIDENCE:
+def from_hindsight(crops: list[TrackedCrop], completer: Completer, surface_points: int) -> Example | None:
+    """Lay the crops on each other, and give each the box that the model finds for them all. None if in doubt."""
+    label = Counter(crop.label for crop in crops).most_common(1)[0][0]
+    if len(crops) < _MIN_CROPS or np.mean([crop.confidence for crop in crops]) < _MIN_CONFIDENCE:
         return None
-    looks = [replace(look, label=label) for look in _facing_as_the_last(looks)]
-    best = max(looks, key=lambda look: len(look.points))
-    if label not in VEHICLES:  # people move their limbs, so their looks do not fit together
-        size = np.median([look.box.size for look in looks], axis=0)
-        return from_labels([replace(k, box=replace(k.box, size=size)) for k in looks], completer, surface_points)
+    crops = [replace(crop, label=label) for crop in _facing_as_the_last(crops)]
+    best = max(crops, key=lambda crop: len(crop.points))
+    if label not in VEHICLES:  # people move their limbs, so their crops do not fit together
+        size = np.median([crop.box.size for crop in crops], axis=0)
+        return from_labels([replace(k, box=replace(k.box, size=size)) for k in crops], completer, surface_points)
 
     gathered, aligned = thinned(best.box.to_local(best.points)), []
-    for look in sorted(looks, key=lambda look: -len(look.points)):
-        if frame := align(look, gathered):
-            gathered = thinned(np.concatenate([gathered, frame.to_local(look.points)]))
-            aligned.append(replace(look, box=frame))
+    for crop in sorted(crops, key=lambda crop: -len(crop.points)):
+        if frame := align(crop, gathered):
+            gathered = thinned(np.concatenate([gathered, frame.to_local(crop.points)]))
+            aligned.append(replace(crop, box=frame))
     frames = [aligned[index].box for index in spread_indices(len(aligned), _VIEWPOINTS)]
     results = completer.complete([frame.from_local(gathered) for frame in frames], points=0, warn=False)
     found = [(frame, result.box) for frame, result in zip(frames, results, strict=True) if result.label == label]
-    if len(aligned) < _MIN_LOOKS or len(found) <= len(frames) / 2:
+    if len(aligned) < _MIN_CROPS or len(found) <= len(frames) / 2:
         return None
     centre = np.median([frame.to_local(box.centre) for frame, box in found], axis=0)
     size = np.median([box.size for _, box in found], axis=0)
@@ -71,10 +71,10 @@ def from_hindsight(looks: list[Look], completer: Completer, surface_points: int)
     return from_labels(boxed, completer, surface_points)
 
 
-def align(look: Look, gathered: np.ndarray) -> Box | None:
-    """The look's box, moved and turned about z so that its points lie on the (G, 3) gathered ones, if they can."""
-    tree, box = KDTree(gathered), look.box
-    points = look.points[spread_indices(len(look.points), _ALIGNED_POINTS)].astype(np.float64)
+def align(crop: TrackedCrop, gathered: np.ndarray) -> Box | None:
+    """The crop's box, moved and turned about z so that its points lie on the (G, 3) gathered ones, if they can."""
+    tree, box = KDTree(gathered), crop.box
+    points = crop.points[spread_indices(len(crop.points), _ALIGNED_POINTS)].astype(np.float64)
     for reach in _REACHES:
         distances, nearest = tree.query(box.to_local(points), distance_upper_bound=reach)
         matched = np.isfinite(distances)
@@ -93,18 +93,18 @@ def thinned(points: np.ndarray) -> np.ndarray:
     return points[np.unique(cells, return_index=True)[1]]
 
 
-def _facing_as_the_last(looks: list[Look]) -> list[Look]:
+def _facing_as_the_last(crops: list[TrackedCrop]) -> list[TrackedCrop]:
     """The tracker knew best at the end which way the object faces."""
-    turned = [looks[-1]]
-    for look in reversed(looks[:-1]):
-        backwards = look.box.rotation[:, 0] @ turned[-1].box.rotation[:, 0] < 0
+    turned = [crops[-1]]
+    for crop in reversed(crops[:-1]):
+        backwards = crop.box.rotation[:, 0] @ turned[-1].box.rotation[:, 0] < 0
         turned.append(
-            replace(look, box=replace(look.box, rotation=look.box.rotation * (-1, -1, 1))) if backwards else look
+            replace(crop, box=replace(crop.box, rotation=crop.box.rotation * (-1, -1, 1))) if backwards else crop
         )
     return turned[::-1]
 
 
-def _surface(gathered: np.ndarray, best: Look, completer: Completer, count: int) -> np.ndarray:
+def _surface(gathered: np.ndarray, best: TrackedCrop, completer: Completer, count: int) -> np.ndarray:
     """The gathered points and their mirror image, and where nothing was ever seen, what the model makes of `best`."""
     (result,) = completer.complete([best.points], boxes=[best.box], points=4 * count, warn=False)
     guessed, seen = best.box.to_local(result.points), np.concatenate([gathered, gathered * _MIRROR])

@@ -2,6 +2,8 @@
 initial_weights: lidar
 bag:
   share: 0.5
+  proposals:
+    batch_size: 2
 data:
   scans:
     shards: 8

@@ -1,7 +1,8 @@
-# The shipped model: a pose stage and a small SPAC-Net, trained on simulated scans alone.
+# The shipped model: a pose stage and a small SPAC-Net, trained on simulated scans alone. lidar-streets follows it.
 model:
   kind: lidar
   pose:
+    labels: [vehicle, large_vehicle, pedestrian, cyclist, unknown]
     points: 128
     widths: [64, 128, 160]
     head_width: 384

@@ -1,6 +1,7 @@
 # The shipped proposal network, which finds the road users in a bare sweep. It learns from simulated streets alone.
 model:
   kind: proposals
+  labels: [vehicle, large_vehicle, pedestrian, cyclist, unknown]
 data:
   sweeps:
     shards: 100

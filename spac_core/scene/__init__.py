@@ -1,1 +1,0 @@
-"""From a sweep to its objects: frames, ground removal, clustering and free space."""
