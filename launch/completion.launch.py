@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 from ament_index_python import get_package_prefix, get_package_share_path
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
@@ -38,7 +38,8 @@ def generate_launch_description():
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in ARGUMENTS.items()
     ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=processes)])
+    # The group keeps these arguments from launch files that are included after this one.
+    return LaunchDescription([GroupAction([*arguments, OpaqueFunction(function=processes)], scoped=True)])
 
 
 def processes(context):
@@ -80,12 +81,19 @@ def processes(context):
     ]
     if playing:
         playback = {"bag": ParameterValue(given.get("bag", ""), value_type=str), "loop": loop}
-        actions.append(Node(exec_name="player", arguments=["-m", "spac_ros.player"], parameters=[playback], **python))
+        player = {"exec_name": "player", "arguments": ["-m", "spac_ros.player"], "parameters": [playback]}
+        actions.append(Node(on_exit=end_if_failed, **player, **python))
     if rviz:
         layout = ["-d", rviz_layout(by_part=given.get("weights") == "parts"), "-f", given["fixed_frame"]]
         clock = {"use_sim_time": overrides.get("use_sim_time", False)}
         actions.append(Node(package="rviz2", executable="rviz2", arguments=layout, parameters=[clock], **shared))
     return actions
+
+
+def end_if_failed(event, context):
+    """A node that will never get its bag must not stay up."""
+    if event.returncode > 0 and not context.is_shutdown:
+        raise RuntimeError("the bag cannot be played: the player's message above says why")
 
 
 def find_python():

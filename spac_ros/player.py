@@ -14,46 +14,60 @@ from pathlib import Path
 import rclpy
 from rclpy.duration import Duration
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from rosidl_runtime_py.utilities import get_message
 
 from spac_core.io.bag import BagReader
-from spac_core.io.bag.topics import choose_topics
+from spac_core.io.bag.topics import choose_topics, transform_topics
+from spac_ros.transforms import TF_QOS
 
 _QOS = QoSProfile(depth=100)
-_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_RESULT_PACKAGES = ("sensor_msgs/", "vision_msgs/", "visualization_msgs/")
+_LISTENER_TIMEOUT = 15
 _LOOP_PAUSE = 0.1
-_DISCOVERY = 0.5
+_DISCOVERY = 1.0
 """Seconds for the node and its listeners to find the publishers, once the node itself has been found."""
 
 
 class Player:
     def __init__(self, node: Node, bag: BagReader) -> None:
         """Topics that are remapped to the node's inputs are played. If none is, the only cloud topic is."""
-        self._bag = bag
+        self._node, self._bag = node, bag
         routes = {name: name for name in map(node.resolve_topic_name, ("crops", "sweep")) if name in bag.topics}
         if not routes:
             chosen = choose_topics(bag)
             routes = {chosen.clouds: "crops" if chosen.crops else "sweep"}
         self._clouds = list(routes)
-        routes |= {name: name for name in (node.resolve_topic_name("detections"), "/tf", "/tf_static")}
+        routes[node.resolve_topic_name("detections")] = "detections"
+        # The node listens at the root whatever namespace the robot had.
+        routes |= {topic: "/" + topic.rpartition("/")[2] for topic in transform_topics(bag, self._clouds[0])}
+        self._static = [topic for topic, to in routes.items() if to == "/tf_static"]
         self._clock = node.create_publisher(Clock, "/clock", 1)
         self._publishers = {
-            topic: node.create_publisher(get_message(bag.topics[topic]), to, _LATCHED if to == "/tf_static" else _QOS)
+            topic: node.create_publisher(get_message(bag.topics[topic]), to, TF_QOS.get(to, _QOS))
             for topic, to in routes.items()
             if topic in bag.topics
         }
 
     def wait_for_the_node(self) -> None:
         # A static transform holds from the start, however late the recorder heard it.
-        for topic, _, _, data in self._bag.serialised(self._publishers.keys() & {"/tf_static"}):
+        for topic, _, _, data in self._bag.serialised(self._static):
             self._publishers[topic].publish(data)
         while not all(self._publishers[topic].get_subscription_count() for topic in self._clouds):
             time.sleep(0.05)
-        time.sleep(_DISCOVERY)
+
+    def wait_for_a_listener(self) -> None:
+        """The node's outputs are volatile, so whoever subscribes after the first frames would miss them."""
+        published = self._node.get_publisher_names_and_types_by_node("completion", self._node.get_namespace())
+        outputs = [topic for topic, (kind, *_) in published if kind.startswith(_RESULT_PACKAGES)]
+        deadline = time.monotonic() + _LISTENER_TIMEOUT
+        if not any(map(self._node.count_subscribers, outputs)):
+            self._node.get_logger().info(f"waiting up to {_LISTENER_TIMEOUT} s for a subscriber to the results")
+        while not any(map(self._node.count_subscribers, outputs)) and time.monotonic() < deadline:
+            time.sleep(0.05)
 
     def play(self) -> None:
         """Once through, at the pace of the recording."""
@@ -89,6 +103,9 @@ def _run(node: Node, scratch: Path) -> None:
     with BagReader(Path(path).expanduser() if path else scratch / "drive") as bag:
         player = Player(node, bag)
         player.wait_for_the_node()
+        if not loop:
+            player.wait_for_a_listener()
+        time.sleep(_DISCOVERY)
         player.play()
         while loop:
             time.sleep(_LOOP_PAUSE)

@@ -1,6 +1,8 @@
 """The `spac` command. Subcommands import heavy libraries only when they run, so that --help is quick."""
 
 import gc
+import signal
+import sys
 
 import typer
 
@@ -35,6 +37,7 @@ app.command()(export)
 def main() -> None:
     # Importing torch makes a million lasting objects. Collecting among them slows the start, and again the exit.
     gc.set_threshold(100_000)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that no partial file is left
     try:
         app(prog_name="spac")
     finally:

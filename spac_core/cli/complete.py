@@ -48,9 +48,11 @@ def complete(
 ) -> None:
     """Complete the objects in cloud files."""
     from spac_core.cli.file_job import FileJob
+    from spac_core.io.ownership import require_own
 
     with exit_on_error():
         job = FileJob(sensor_origin, up, sweep, instance_field, points, min_confidence, weights, device, threads)
+        require_own([out / "preview.png"] * preview)
         job.run(inputs, out, file_format and f".{file_format.value}")
         if preview:
             job.draw(out / "preview.png")

@@ -24,11 +24,13 @@ def demo(
     from spac_core.io.bag import BagReader
     from spac_core.io.bag.topics import choose_topics
     from spac_core.io.formats.recordings import read_first_cloud
+    from spac_core.io.ownership import require_own
     from spac_core.pipeline import complete_frame, cut_crops
     from spac_core.replay.replayer import Replay
     from spac_core.simulate.drive import write_drive
 
     with exit_on_error():
+        require_own(out / name for name in ("completions.png", "metrics.json", "report.html"))
         completer = Completer.load(weights, device)
         with progress_bar("Simulating", frames) as advance:
             write_drive(out / "drive", frames, seed, advance)

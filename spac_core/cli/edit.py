@@ -38,10 +38,13 @@ def edit(
 
     from spac_core.io.cloud import Cloud
     from spac_core.io.formats import write_cloud
+    from spac_core.io.ownership import is_edited_cloud, require_own
 
     with exit_on_error():
         paths = [out / f"step_{step:0{len(str(steps - 1))}d}.{file_format.value}" for step in range(steps)]
         require_new(paths, [source, target])
+        require_own(paths, is_edited_cloud)
+        require_own([out / "strip.png"])
         scans = [read_scan(path, sensor_origin, up) for path in (source, target)]
         from spac_core.cli.pictures import draw_strip
         from spac_core.editing import Editor

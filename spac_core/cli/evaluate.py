@@ -9,7 +9,7 @@ import typer
 
 from spac_core.cli.common import Device, exit_on_error, say
 from spac_core.cli.train import Config, Overrides, show_progress
-from spac_core.common.files import atomic_path
+from spac_core.common.files import MARK, atomic_path
 
 _TITLES = {"cd_l1": "CD-L1", "cd_l2": "CD-L2", "f_score": "F-score", "mmd": "MMD", "miou": "mIoU"}
 _TITLES |= {"share_error": "Share error", "mean_shares_error": "That of mean shares"}
@@ -40,6 +40,11 @@ def evaluate(
             raise ValueError("give exactly one of --weights, --predictions and --baseline")
         gallery = gallery or (json_file and json_file.with_suffix(".png"))
         _check_results(data, {".json": json_file, ".png": gallery})
+        from spac_core.io.ownership import claim_folder, require_own
+
+        require_own(filter(None, (json_file, gallery)))
+        if export:
+            claim_folder(export, ("inputs", "outputs"))
         from spac_core.evaluate.evaluation import Benchmark
         from spac_core.evaluate.gallery import draw_gallery
         from spac_core.evaluate.parts import PartsBenchmark
@@ -65,7 +70,7 @@ def evaluate(
                 temporary.write_text(json.dumps(figures, indent=1))
         if gallery:
             with atomic_path(gallery) as temporary:
-                draw_gallery(samples).savefig(temporary, format="png", dpi=110)
+                draw_gallery(samples).savefig(temporary, format="png", dpi=110, metadata={"Comment": MARK})
             say(f"Gallery: {gallery}")
 
 

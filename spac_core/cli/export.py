@@ -21,6 +21,9 @@ def export(
     with exit_on_error():
         if out.suffix.lower() != ".onnx" or out.is_dir():
             raise ValueError(f"--out must name a file that ends in .onnx, not {out}")
+        from spac_core.io.ownership import require_own
+
+        require_own([out])
         from spac_core.export import export_onnx
         from spac_core.export.write import TOLERANCE
 

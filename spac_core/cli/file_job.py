@@ -19,6 +19,7 @@ from spac_core.cli.common import Vector, say
 from spac_core.io.cloud import Cloud
 from spac_core.io.formats import read_cloud, write_cloud
 from spac_core.io.formats.naming import cloud_files, identities, name_outputs
+from spac_core.io.ownership import is_completed_cloud, require_own
 
 if TYPE_CHECKING:
     from spac_core import Completer, Completion
@@ -57,6 +58,7 @@ class FileJob:
             with self._costing_only(path):
                 if identities([output]) & protected:
                     raise FileExistsError(f"its result would overwrite the input {output}: choose another --out")
+                require_own([output], is_completed_cloud)
                 batch[path] = self._cut(read_cloud(path))
             if len(batch) >= BATCH_FILES or sum(map(self._size, batch.values())) >= BATCH_POINTS:
                 self._finish(batch, outputs)
@@ -85,27 +87,34 @@ class FileJob:
 
         origin = next(place for place in (self.sensor_origin, cloud.viewpoint, np.zeros(3)) if place is not None)
         cloud = replace(cloud, viewpoint=np.asarray(origin))
+        if cloud.is_result:
+            return _cut_result(cloud, self.up)
         if self.sweep:
             return cut_sweep(self._completer, cloud.returns(), origin, self.up)
         return cut_crops(cloud, origin, self.up, self.instance_field)
 
     def _size(self, scan: Scan) -> int:
-        """The most points that its answer can have."""
+        """The most points that its outcome can have."""
         return len(scan.cloud) + len(scan.crops) * self.points
 
     def _finish(self, batch: dict[Path, Scan], outputs: dict[Path, Path]) -> None:
         from spac_core.pipeline import complete_frame
 
-        for path, answer in zip(batch, complete_frame(self._completer, list(batch.values()), self.points), strict=True):
+        for path, outcome in zip(
+            batch, complete_frame(self._completer, list(batch.values()), self.points), strict=True
+        ):
             with self._costing_only(path):
-                write_cloud(answer.cloud(keep=set(answer.scan.cloud.fields) - {self.instance_field}), outputs[path])
-                say(f"{path} -> {outputs[path]}: {_describe(answer)}")
-                self._keep_for_preview(path, answer)
-                if faults := answer.faults():
+                write_cloud(outcome.cloud(keep=self._kept_fields(outcome.scan.cloud)), outputs[path])
+                say(f"{path} -> {outputs[path]}: {_describe(outcome)}")
+                self._keep_for_preview(path, outcome)
+                if faults := outcome.faults():
                     raise ValueError(f"written as it was, not completed: {faults[0]}")
 
-    def _keep_for_preview(self, path: Path, answer: ScanResult) -> None:
-        results = [item.completion for item in answer.objects if not (self.sweep and item.completion.refusal)]
+    def _kept_fields(self, cloud: Cloud) -> set[str]:
+        return set(cloud.fields) - {cloud.field_named(self.instance_field) or ""}
+
+    def _keep_for_preview(self, path: Path, outcome: ScanResult) -> None:
+        results = [item.completion for item in outcome.objects if not (self.sweep and item.completion.refusal)]
         self._previews += [(path.name, result) for result in results[: PREVIEW_OBJECTS - len(self._previews)]]
 
     @contextmanager
@@ -117,11 +126,23 @@ class FileJob:
             say(f"error: {path}: {str(error) or 'out of memory'}", err=True)
 
 
-def _describe(answer: ScanResult) -> str:
-    results = [item.completion for item in answer.objects]
+def _cut_result(cloud: Cloud, up: Vector) -> Scan:
+    """An earlier result, as the objects that it was made from."""
+    from spac_core.pipeline.scans import BACKGROUND, cut_crops
+
+    seen = cloud.take(np.flatnonzero(cloud.fields["observed"]))
+    fields = {name: values for name, values in seen.fields.items() if name not in ("observed", "confidence", "part")}
+    assert cloud.viewpoint is not None
+    return cut_crops(replace(seen, fields=fields), cloud.viewpoint, up, background=BACKGROUND)
+
+
+def _describe(outcome: ScanResult) -> str:
+    results = [item.completion for item in outcome.objects]
     if len(results) != 1:
         labels = Counter(result.label for result in results)
-        return ", ".join(f"{count} {label}" for label, count in labels.most_common()) or "no points"
+        return ", ".join(f"{count} {label}" for label, count in labels.most_common()) or (
+            "no objects" if len(outcome.scan.cloud) else "no points"
+        )
     (result,) = results
     if result.refusal:
         return f"passed through ({result.refusal.value.replace('_', ' ')})"

@@ -37,12 +37,14 @@ def mesh(
     """Complete the objects in a cloud file, and write their surfaces as one mesh."""
     from spac_core.geometry.surface import check_alpha, join_surfaces, mesh_points
     from spac_core.io.formats.meshes import MESH_WRITERS, write_mesh
+    from spac_core.io.ownership import require_own
 
     with exit_on_error():
         if out.suffix.lower() not in MESH_WRITERS:
             raise ValueError(f"--out must end in one of {' '.join(MESH_WRITERS)}, not {out.name!r}")
         check_alpha(alpha)
         require_new([out], [source])
+        require_own([out])
         scan = read_scan(source, sensor_origin, up, instance_field)
         whole = as_is or not _observed(scan).all()
         objects = _as_they_are(scan) if whole else _completed(scan, points, weights, device)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.spatial.transform import Rotation
 
-from spac_core.common.files import atomic_path
+from spac_core.common.files import MARK, atomic_path
 from spac_core.common.parts import PART_COLOURS, VEHICLE_PARTS
 from spac_core.completion.results import Completion
 from spac_core.geometry.canonical import spread_indices
@@ -69,7 +69,7 @@ def _save(figure: Figure, keys: Mapping[str, str], path: Path) -> None:
     handles = [Line2D([], [], marker="o", linestyle="", color=colour, label=name) for name, colour in keys.items()]
     figure.legend(handles=handles, loc="outside lower center", ncols=len(keys), frameon=False)
     with atomic_path(path) as temporary:
-        figure.savefig(temporary, format="png", dpi=100)
+        figure.savefig(temporary, format="png", dpi=100, metadata={"Comment": MARK})
 
 
 def _draw_pair(completion: Completion, title: str, above: Axes, below: Axes) -> None:

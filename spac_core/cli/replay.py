@@ -104,17 +104,24 @@ def replay(
 
 
 def run_replay(job: Replay, out: Path) -> None:
-    """Run with a progress bar, and print the results. Ctrl-C ends it after the frame in hand."""
+    """Run with a progress bar, and print the results. Ctrl-C or SIGTERM ends it after the frame in hand."""
     gc.freeze()  # a full collection of all that torch imports takes longer than a frame
-    previous = signal.signal(signal.SIGINT, lambda *_: job.interrupt())
+    heard: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        heard.append(number)
+        job.interrupt()
+
+    previous = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         with progress_bar("Replaying", job.messages) as advance:
             metrics = job.run(out, advance)
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
     _summarise(metrics, out)
-    if metrics["status"] == "interrupted":
-        raise typer.Exit(128 + signal.SIGINT)
+    if heard:
+        raise typer.Exit(128 + heard[0])
     objects = sum(metrics["objects_by_class"].values())
     if not metrics["frames"] or 0 < objects == metrics["refusals_by_reason"].get("implausible"):
         say("error: no cloud could be completed", err=True)

@@ -13,8 +13,8 @@ from spac_core.cli.common import exit_on_error, say
 Config = Annotated[
     str,
     typer.Option(
-        help="lidar, adapt, pcn, pcn-cars, kitti, shapenet55, shapenet34, shapenet34-unseen, shapenetpart, "
-        "shapenetpart-small, folder, parts, spovt, spovt-small, or a YAML file."
+        help="lidar, lidar-streets, proposals, adapt, pcn, pcn-cars, kitti, shapenet55, shapenet34, "
+        "shapenet34-unseen, shapenetpart, shapenetpart-small, folder, parts, spovt, spovt-small, or a YAML file."
     ),
 ]
 Overrides = Annotated[list[str] | None, typer.Argument(help="Settings to change, such as model.shape.ssp_stages=2.")]
@@ -25,9 +25,7 @@ def train(
     out: Annotated[Path, typer.Option(help="The run's folder. A run that is already there is resumed.")],
     data: Annotated[
         Path | None,
-        typer.Option(
-            help="The data set's folder; for adapt, a bag. For lidar, where to keep simulated scans (OUT/data)."
-        ),
+        typer.Option(help="The data set's folder; for adapt, a bag. Else where to keep simulated data (OUT/data)."),
     ] = None,
     weights: Annotated[str | None, typer.Option(help="A weights file to fine-tune, or lidar for the shipped.")] = None,
     overrides: Overrides = None,

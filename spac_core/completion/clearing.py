@@ -3,13 +3,13 @@
 import math
 from dataclasses import replace
 
-import numba
 import numpy as np
 
 from spac_core.geometry.boxes import Box, yaw_rotation
 from spac_core.geometry.canonical import CanonicalCrop, spread_indices
 from spac_core.geometry.free_space import STEP, FreeSpace, Image, emptiness, range_image
 from spac_core.geometry.kernels import cpu
+from spac_core.geometry.kernels.compiled import compiled
 from spac_core.inference import ObjectEstimate
 from spac_core.inference.prior import Evidence
 
@@ -28,7 +28,7 @@ _TRIMS, _TURNS = (0.15, 0.3, 0.5, 0.8, 1.2), (0.02, -0.02, 0.05, -0.05, 0.1, -0.
 _TRIM_COST, _TURN_COST = 0.03, 0.4
 _PROBES = 256
 
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+_kernel = compiled(error_model="numpy")
 
 
 def outside_free_space(

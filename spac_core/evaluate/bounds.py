@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
-import numba
 import numpy as np
 import torch
 from scipy import sparse
 
 from spac_core.common.progress import tracked
 from spac_core.evaluate.metrics import SCALE
+from spac_core.geometry.kernels.compiled import compiled
 
 _NODES, _SLABS = 2**18, 512
 SOURCE_POINTS_AT_ONCE, TARGETS_AT_ONCE = 2**24, 32
@@ -75,7 +75,7 @@ class Grid:
         return field.ravel()
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract", "nnan", "nsz"})
+@compiled(fastmath={"contract", "nnan", "nsz"})
 def _fill(field: np.ndarray, gaps: np.ndarray, ys: np.ndarray, zs: np.ndarray) -> None:
     """(X, Y, Z) from the (X, S) squared gaps along x to thin slabs of points, whose y and z are (points, S)."""
     across, squares = np.empty(gaps.shape[1], np.float32), np.empty(gaps.shape[1], np.float32)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from spac_core.geometry.boxes import Box, yaw_rotation
 from spac_core.geometry.kernels import cpu
+from spac_core.geometry.kernels.compiled import compiled
 from spac_core.geometry.rigid import into_frame, out_of_frame
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
@@ -53,7 +53,7 @@ class CanonicalCrop:
         return Box(self.origin + self.rotation @ pose[:3], pose[3:6], self.rotation @ yaw_rotation(float(pose[6])))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _canonical(levelled: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, int, np.ndarray, np.ndarray]:
     """The points, indices and distinct count, the origin as seen from the sensor, and the turn about z."""
     middle = _mean(levelled)
@@ -79,7 +79,7 @@ def _canonical(levelled: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray
     return (turned[indices] - shift).astype(np.float32), indices, len(chosen), offset, turn
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _mean(points: np.ndarray) -> np.ndarray:
     x = y = z = 0.0
     for i in range(len(points)):

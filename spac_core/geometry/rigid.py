@@ -1,8 +1,9 @@
 """Turning and shifting points, in a kernel: NumPy takes four times as long over rows of three."""
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
+
+from spac_core.geometry.kernels.compiled import compiled
 
 _NO_SHIFT = np.zeros(3)
 
@@ -26,7 +27,7 @@ def _move(*arrays: ArrayLike) -> np.ndarray:
     return points
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _move_in_place(points: np.ndarray, start: np.ndarray, rotation: np.ndarray, end: np.ndarray) -> None:
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation[0], rotation[1], rotation[2]
     (x0, y0, z0), (x1, y1, z1) = start, end

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 AXES = ("x", "y", "z")
+RESULT_FIELDS = ("instance", "observed", "confidence")
+"""The first fields of a completed cloud."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,10 @@ class Cloud:
 
     def __len__(self) -> int:
         return len(self.points)
+
+    @property
+    def is_result(self) -> bool:
+        return tuple(self.fields)[:3] == RESULT_FIELDS
 
     def columns(self) -> dict[str, np.ndarray]:
         return dict(zip(AXES, self.points.T, strict=True)) | dict(self.fields)

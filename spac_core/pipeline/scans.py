@@ -49,11 +49,17 @@ class Scan:
     context: FrameContext | None = None
 
 
-def cut_crops(cloud: Cloud, origin: ArrayLike = ORIGIN, up: ArrayLike = UP, instance_field: str = "instance") -> Scan:
+def cut_crops(
+    cloud: Cloud,
+    origin: ArrayLike = ORIGIN,
+    up: ArrayLike = UP,
+    instance_field: str = "instance",
+    background: int | None = None,
+) -> Scan:
     """One crop for each value of the finite cloud's `instance_field`, in any letter case.
 
     A cloud without the default field is one crop, with instance 0. In a segmented sweep, the value that most of the
-    street has is no object.
+    street has is no object, and nor is the value `background`.
     """
     name = cloud.field_named(instance_field)
     if name is None and instance_field not in ("instance", "") and len(cloud):
@@ -71,7 +77,8 @@ def cut_crops(cloud: Cloud, origin: ArrayLike = ORIGIN, up: ArrayLike = UP, inst
     for crop in crops if name else ():
         crop.id = str(crop.instance)
     sensor = np.asarray(origin, float), np.asarray(up, float)
-    if name and (street := _background(crops)):
+    named = next((crop for crop in crops if crop.instance == background), None)
+    if name and (street := named or _background(crops)):
         return Scan(cloud, [crop for crop in crops if crop is not street], *sensor, street.rows, street.instance)
     return Scan(cloud, crops, *sensor)
 

@@ -12,6 +12,7 @@ from spac_core import __version__
 from spac_core.common.files import atomic_path
 from spac_core.io.bag import DETECTIONS, BagReader, BagWriter, make
 from spac_core.io.bag.topics import Topics
+from spac_core.io.ownership import require_own
 from spac_core.pipeline import Pipeline
 from spac_core.pipeline.outputs import Publisher
 from spac_core.pipeline.settings import PipelineSettings
@@ -66,6 +67,7 @@ class Replay:
         """Write completed/, metrics.json and report.html in `out`. `progress` counts the messages done."""
         if any(file.resolve().parent == (out / "completed").resolve() for file in self._bag.files):
             raise FileExistsError(f"the results would overwrite the bag {self._bag.path}: choose another --out")
+        require_own([out / "metrics.json", out / "report.html"])
         with BagWriter(out / "completed", "replay") as writer:
             self._pipeline.warm_up(self._settings.points)
             start = time.perf_counter()

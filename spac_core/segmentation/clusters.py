@@ -1,7 +1,8 @@
 """Euclidean clustering of what stands on the ground, which lets a detector's box take a whole object."""
 
-import numba
 import numpy as np
+
+from spac_core.geometry.kernels.compiled import compiled
 
 COLUMN = 0.15
 """Metres."""
@@ -27,7 +28,7 @@ def cluster(points: np.ndarray) -> np.ndarray:
     return np.asarray(_join(sticks, columns)[stick_of])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _columns(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(N, 4) x and y, drawn in with range, z and the gap allowed in it; and (N,) keys that order by column, then z."""
     places, keys = np.empty((len(points), 4)), np.empty(len(points))
@@ -40,7 +41,7 @@ def _columns(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return places, keys
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _sticks(places: np.ndarray, keys: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each point's stick; (S, 5) each stick's mean x and y, bottom, top and allowed gap; and (S,) their columns."""
     stick_of, sticks, columns = np.empty(len(order), np.intp), np.empty((len(order), 5)), np.empty(len(order))
@@ -57,7 +58,7 @@ def _sticks(places: np.ndarray, keys: np.ndarray, order: np.ndarray) -> tuple[np
     return stick_of, sticks[: last + 1], columns[: last + 1]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _join(sticks: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(S,) the connected components, numbered in order. The sticks are sorted, so neighbours lie in a few runs."""
     parents, reach = np.arange(len(sticks)), int(np.ceil(GAP / COLUMN))
@@ -80,7 +81,7 @@ def _join(sticks: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return labels
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _root(parents: np.ndarray, node: int) -> int:
     while parents[node] != node:
         parents[node] = parents[parents[node]]

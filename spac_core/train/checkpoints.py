@@ -1,5 +1,6 @@
 """The checkpoint that a run resumes from."""
 
+import io
 import pickle
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,10 @@ class AtomicCheckpoints(TorchCheckpointIO):
     """Lightning's own writer goes by way of the system's temporary folder, so its last step can be a copy."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None) -> None:
-        with atomic_path(Path(path)) as temporary, temporary.open("wb") as file:
-            torch.save(checkpoint | {"spac_format": _FORMAT_VERSION}, file)
+        buffer = io.BytesIO()  # torch would hide a full disk behind an error of its own
+        torch.save(checkpoint | {"spac_format": _FORMAT_VERSION}, buffer)
+        with atomic_path(Path(path)) as temporary:
+            temporary.write_bytes(buffer.getbuffer())
 
 
 def check_checkpoint(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""One training run and the folder that holds it."""
+"""One training run, on Lightning."""
 
 import logging
 import os
@@ -7,16 +7,14 @@ from pathlib import Path
 
 import lightning
 import torch
-import yaml
 from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.fabric.plugins.environments.torchelastic import TorchElasticEnvironment
 from lightning.pytorch.callbacks import LearningRateMonitor
 from lightning.pytorch.loggers import TensorBoardLogger
 
-from spac_core.common.files import atomic_path
 from spac_core.common.progress import log
 from spac_core.models.weights import Model, load_weights
-from spac_core.train.checkpoints import CHECKPOINT, WEIGHTS, AtomicCheckpoints, check_checkpoint
+from spac_core.train.checkpoints import CHECKPOINT, WEIGHTS, AtomicCheckpoints
 from spac_core.train.config import (
     BagTraining,
     LidarTraining,
@@ -25,18 +23,14 @@ from spac_core.train.config import (
     ShapePartsTraining,
     TrainConfig,
 )
-from spac_core.train.config_file import load_config
 from spac_core.train.engine import LOG_EVERY, Engine
 from spac_core.train.parts_tasks import ScanPartsTask, ShapePartsTask
 from spac_core.train.proposal_task import ProposalTask
+from spac_core.train.run_folder import exclusive, holds_run, record_run
 from spac_core.train.scan_task import ScanTask
 from spac_core.train.shape_task import ShapeTask
 from spac_core.train.task import Task
 from spac_core.train.validation import Validation
-
-# These change how fast a run goes, so they may differ when it is resumed.
-_FREE_SETTINGS = {"workers", "cuda_graph"}
-_HEADER = "# Every setting of this run.\n"
 
 
 def run(config: TrainConfig, out: Path, data: Path | None = None) -> Path:
@@ -44,14 +38,19 @@ def run(config: TrainConfig, out: Path, data: Path | None = None) -> Path:
     processes = int(os.environ.get("WORLD_SIZE", "1"))
     if config.batch_size % processes:
         raise ValueError(f"batch_size {config.batch_size} must be a multiple of the {processes} processes")
-    resumed = _holds_run(out, config)
+    with exclusive(out):
+        _train(config, out, data, processes)
+    return out / WEIGHTS
+
+
+def _train(config: TrainConfig, out: Path, data: Path | None, processes: int) -> None:
+    resumed = holds_run(out, config)
     initial = None if resumed or config.initial_weights is None else load_weights(config.initial_weights)
     torch.manual_seed(config.seed)
     task = _task(config, data, out)
     if initial is not None and not isinstance(config, BagTraining):  # whose model is those weights already
         _start_from(initial, task.model)
-    with atomic_path(out / "config.yaml") as temporary:
-        temporary.write_text(_HEADER + yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False))
+    record_run(out, config, task, resumed)
 
     with warnings.catch_warnings():
         # Lightning's advice on loaders does not hold for batches that are numbered by step.
@@ -61,29 +60,6 @@ def run(config: TrainConfig, out: Path, data: Path | None = None) -> Path:
     if processes > 1:
         # Lightning leaves Gloo's threads running, and one that frees a tensor while Python exits aborts the process.
         torch.distributed.destroy_process_group()
-    return out / WEIGHTS
-
-
-def _holds_run(out: Path, config: TrainConfig) -> bool:
-    """Whether there is a run to resume. Refuses to write over any other."""
-    stored, checkpoint = out / "config.yaml", out / CHECKPOINT
-    if not checkpoint.exists():
-        if (out / WEIGHTS).exists():
-            raise FileExistsError(f"{out} holds weights but no {CHECKPOINT} to resume from: choose a new --out")
-        if stored.exists() and not stored.read_bytes().startswith(_HEADER.encode()):
-            raise FileExistsError(f"the run's settings would replace {stored}: rename it, or choose a new --out")
-        return False
-    if not _same(stored, config):
-        raise ValueError(
-            f"{out} holds a run with another config: resume it with --config {stored}, or choose a new --out"
-        )
-    check_checkpoint(checkpoint)
-    return True
-
-
-def _same(stored: Path, config: TrainConfig) -> bool:
-    wanted = config.model_dump(exclude=_FREE_SETTINGS)
-    return stored.exists() and load_config(stored).model_dump(exclude=_FREE_SETTINGS) == wanted
 
 
 def _task(config: TrainConfig, data: Path | None, out: Path) -> Task:

@@ -3,8 +3,7 @@
 Both backends have the same kernels. Each takes contiguous batches, and fills its last argument.
 """
 
-import os
-import shutil
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -56,7 +55,7 @@ def plain_tensors() -> Iterator[None]:
 
 def stay_on(device: torch.device) -> bool:
     """Whether the kernels run on this GPU. Otherwise their inputs visit the CPU."""
-    return device.type == "cuda" and _has_triton()
+    return device.type == "cuda" and _triton_works(device)
 
 
 def _run_on_cpu(name: str, *tensors: Tensor) -> None:
@@ -74,6 +73,21 @@ def _run_on_cpu(name: str, *tensors: Tensor) -> None:
 
 
 @cache
-def _has_triton() -> bool:
-    """Triton builds its launchers with a C compiler, which many robots lack."""
-    return find_spec("triton") is not None and any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang")))
+def _triton_works(device: torch.device) -> bool:
+    """Triton builds its launchers with a C compiler and Python's headers, which many robots lack, so try it once."""
+    if find_spec("triton") is None:
+        return False
+    try:
+        _try_kernel(device)
+    except Exception as error:  # noqa: BLE001  (a compiler, an import or the driver may fail, each in its own way)
+        warnings.warn(f"the kernels run on the CPU, since Triton failed: {error!r}", RuntimeWarning, stacklevel=1)
+        return False
+    return True
+
+
+def _try_kernel(device: torch.device) -> None:
+    from spac_core.geometry.kernels import cuda
+
+    cloud = torch.zeros(1, 16, 3, device=device)
+    with torch.cuda.device(device):
+        cuda.nearest(cloud, cloud, torch.empty(1, 16, dtype=torch.int64, device=device))

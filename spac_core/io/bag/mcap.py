@@ -36,6 +36,6 @@ class McapStorage(Storage):
 
 def _channel(schema: records.Schema | None, channel: records.Channel) -> Channel:
     if schema is None or channel.message_encoding not in ("cdr", "ros1"):
-        return Channel(channel.topic, f"encoded as {channel.message_encoding}")
+        return Channel(channel.topic, f"{schema.name if schema else 'no type'}, encoded as {channel.message_encoding}")
     definition = schema.data.decode() if schema.encoding in ("ros1msg", "ros2msg") else ""
     return Channel(channel.topic, normalize_msgtype(schema.name), definition, channel.message_encoding == "ros1")

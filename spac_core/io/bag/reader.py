@@ -16,13 +16,15 @@ from rosbags.typesys import TypesysError
 from rosbags.typesys.store import Typestore
 
 from spac_core.io.bag.mcap import McapStorage
+from spac_core.io.bag.other_clouds import COMPRESSED, LIVOX, from_compressed, from_livox
 from spac_core.io.bag.ros1 import Ros1Storage
 from spac_core.io.bag.sqlite import SqliteStorage
 from spac_core.io.bag.storage import Channel, Record, Storage
-from spac_core.io.bag.types import DETECTIONS, TRANSFORMS, defined_types, make, standard_types
+from spac_core.io.bag.types import CLOUD, DETECTIONS, TRANSFORMS, defined_types, make, standard_types
 from spac_core.io.detections import decode_detections, encode_detections
 
 _STORAGES = {b"SQLite format 3": SqliteStorage, b"\x89MCAP": McapStorage, b"#ROSBAG V2.0": Ros1Storage}
+_READ_AS = {"tf/msg/tfMessage": TRANSFORMS, **dict.fromkeys((COMPRESSED, *LIVOX), CLOUD)}
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _BAG_FILE = re.compile(r"\.(db3|mcap|bag|bag\.active)(\.zstd)?$", re.IGNORECASE)
 
@@ -35,7 +37,9 @@ class BagReader:
         self.path = path.parent if path.name == "metadata.yaml" else path
         self.files = _find_files(self.path)
         self.topics: dict[str, str] = {}
-        """Each topic's type."""
+        """The type that each topic is read as."""
+        self.converted: set[str] = set()
+        """The topics that are read as PointCloud2, but were recorded as another type."""
         self.counts: Counter[str] = Counter()
         self.damage = dict.fromkeys(_missing_files(self.path), "is missing")
         """What is wrong with each file that could not be read to its end."""
@@ -60,6 +64,13 @@ class BagReader:
         """The topics of this type that have messages."""
         return sorted(topic for topic, kind in self.topics.items() if kind == type_name and self.counts[topic])
 
+    def describe_no_clouds(self) -> str:
+        listed = ", ".join(f"{topic} ({kind})" for topic, kind in self.topics.items()) or "none"
+        return (
+            "the bag has no PointCloud2, Livox CustomMsg or zstd-compressed cloud: convert its clouds to "
+            f"sensor_msgs/PointCloud2. Its topics are: {listed}"
+        )
+
     def describe_damage(self) -> str:
         return "; ".join(f"{name} {problem}" for name, problem in self.damage.items())
 
@@ -75,12 +86,12 @@ class BagReader:
     def serialised(self, topics: Collection[str]) -> Iterator[tuple[str, str, int, bytes]]:
         """(topic, type, time of recording in nanoseconds, message as ROS 2's CDR)."""
         for channel, time, data in self._records(topics):
-            kind = self.topics[channel.topic]
+            kind, converts = self.topics[channel.topic], channel.ros1 or channel.topic in self.converted
             yield (
                 channel.topic,
                 kind,
                 time,
-                _as_cdr(deserialise(channel, data), kind) if channel.ros1 else _expand(data),
+                _as_cdr(deserialise(channel, data), kind) if converts else _expand(data),
             )
 
     def _add(self, file: Path) -> None:
@@ -94,7 +105,8 @@ class BagReader:
             counts, indexed = Counter(record[0] for record in self._until_damage(file.name, storage.scan())), False
         self._storages.append((file.name, storage, indexed))
         for channel, count in counts.items():
-            self.topics[channel.topic] = TRANSFORMS if channel.type == "tf/msg/tfMessage" else channel.type
+            self.topics[channel.topic] = _READ_AS.get(channel.type, channel.type)
+            self.converted |= {channel.topic} if channel.type in (COMPRESSED, *LIVOX) else set()
             self.counts[channel.topic] += count
 
     def _open(self, file: Path) -> Storage | None:
@@ -125,9 +137,12 @@ class BagReader:
 def deserialise(channel: Channel, data: bytes) -> Any:
     """Raises ValueError if `data` is not a message of the channel's type."""
     try:
-        if channel.ros1:
-            return _types(channel).deserialize_ros1(data, channel.type)
-        return _types(channel).deserialize_cdr(_expand(data), channel.type)
+        data = data if channel.ros1 else _expand(data)
+        if channel.type in LIVOX:
+            return from_livox(data, channel.ros1)
+        types = _types(channel)
+        message = (types.deserialize_ros1 if channel.ros1 else types.deserialize_cdr)(data, channel.type)
+        return from_compressed(message) if channel.type == COMPRESSED else message
     except (SerdeError, TypesysError, zstandard.ZstdError) as error:
         raise ValueError(f"a message is not a sound {channel.type}: {error}") from error
 
@@ -139,7 +154,8 @@ def _as_cdr(message: Any, kind: str) -> bytes:
 
 
 def _types(channel: Channel) -> Typestore:
-    return defined_types(channel.type, channel.definition) if channel.definition else standard_types()
+    # Some writers give the type's name where its definition belongs.
+    return defined_types(channel.type, channel.definition) if len(channel.definition.split()) > 1 else standard_types()
 
 
 def _expand(data: bytes) -> bytes:

@@ -1,4 +1,5 @@
-"""ROS 1's .bag files."""
+"""ROS 1's .bag files. One that was never closed is read with parts of rosbags that are not public, so setup.py
+holds that library under its next minor version."""
 
 import io
 from collections import Counter

@@ -51,7 +51,8 @@ def choose_topics(bag: BagReader, instance_field: str = "instance", **asked: str
         return replace(topics, sweep=topics.sweep or _called(bag, "sweep"))
     clouds = [topic for topic in bag.topics_of(CLOUD) if topic != topics.truth]
     if not clouds:
-        raise ValueError(f"the bag has no PointCloud2 message; its topics are: {', '.join(bag.topics) or 'none'}")
+        raise ValueError(bag.describe_no_clouds())
+    clouds = [topic for topic in clouds if topic not in bag.converted] or clouds  # those are mostly copies
     parts = {topic: "sweep" if topics.detections else _part_of(bag, topic, instance_field) for topic in clouds}
     if len(parts) > 1:
         choices = "".join(f"\n  --{part} {shlex.quote(topic)}" for topic, part in parts.items())

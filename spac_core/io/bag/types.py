@@ -1,4 +1,4 @@
-"""Message types without ROS: rosbags' standard ones, and those of vision_msgs."""
+"""Message types without ROS: rosbags' standard ones, and those of vision_msgs and point_cloud_interfaces."""
 
 from functools import cache
 from typing import Any
@@ -19,6 +19,16 @@ _VISION_MSGS = {
     "Detection3D": ["std_msgs/Header header", "ObjectHypothesisWithPose[] results", "BoundingBox3D bbox", "string id"],
     "Detection3DArray": ["std_msgs/Header header", "Detection3D[] detections"],
 }
+_COMPRESSED_CLOUD = (
+    *(
+        "std_msgs/Header header",
+        "uint32 height",
+        "uint32 width",
+        "sensor_msgs/PointField[] fields",
+        "bool is_bigendian",
+    ),
+    *("uint32 point_step", "uint32 row_step", "uint8[] compressed_data", "bool is_dense", "string format"),
+)
 
 
 @cache
@@ -27,6 +37,7 @@ def standard_types() -> Typestore:
     store = get_typestore(Stores.ROS2_HUMBLE)
     for name, fields in _VISION_MSGS.items():
         store.register(get_types_from_msg("\n".join(fields), f"vision_msgs/msg/{name}"))
+    store.register(get_types_from_msg("\n".join(_COMPRESSED_CLOUD), "point_cloud_interfaces/msg/CompressedPointCloud2"))
     return store
 
 

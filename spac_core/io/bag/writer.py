@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-import tempfile
-from collections.abc import Iterable
+import shutil
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 from rosbags import interfaces
 from rosbags.rosbag2 import Writer
 from scipy.spatial.transform import Rotation
@@ -42,32 +45,56 @@ class BagWriter:
         if self._path.exists() and not ours and (self._path.is_file() or any(self._path.iterdir())):
             raise FileExistsError(f"{path} exists and will not be overwritten: remove it or choose another place")
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._scratch = tempfile.TemporaryDirectory(prefix=".partial-", dir=self._path.parent)
-        self._writer = Writer(Path(self._scratch.name, self._path.name), version=8)
-        self._writer.set_custom_data("written_by", mark)
+        self._scratch, self._mark = self._path.with_name(f".partial-{self._path.name}"), mark
         self._connections: dict[str, interfaces.Connection] = {}
 
     def __enter__(self) -> BagWriter:
-        self._writer.open()
+        self._lock = FileLock(self._scratch / "lock")
+        try:
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            raise FileExistsError(f"another command is writing {self._path}: wait, or choose another place") from None
+        shutil.rmtree(self._scratch / "bag", ignore_errors=True)  # of a run that was killed
+        self._writer = Writer(self._scratch / "bag" / self._path.name, version=8)
+        self._writer.set_custom_data("written_by", self._mark)
+        with ExitStack() as undo, self._disk_errors():
+            undo.callback(self._clean_up)
+            self._writer.open()
+            undo.pop_all()
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        with self._scratch:
-            self._writer.close()
+        try:
             if error is None:
+                with self._disk_errors():
+                    self._writer.close()
                 self._path.mkdir(exist_ok=True)
                 for file in self._writer.path.iterdir():
                     file.replace(self._path / file.name)
+        finally:
+            self._clean_up()
+
+    def _clean_up(self) -> None:
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._lock.release()
+
+    @contextmanager
+    def _disk_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise OSError(f"cannot write {self._path} ({error}): check that its disk has room") from error
 
     def write(self, topic: str, time: int, message: Any) -> None:
         """Record a message from `make` at `time` nanoseconds."""
         types, kind = standard_types(), message.__msgtype__
-        if topic not in self._connections:
-            qos = [_LATCHED] if topic == "/tf_static" else []
-            self._connections[topic] = self._writer.add_connection(
-                topic, kind, typestore=types, offered_qos_profiles=qos
-            )
-        self._writer.write(self._connections[topic], time, types.serialize_cdr(message, kind))
+        with self._disk_errors():
+            if topic not in self._connections:
+                qos = [_LATCHED] if topic.endswith("/tf_static") else []
+                self._connections[topic] = self._writer.add_connection(
+                    topic, kind, typestore=types, offered_qos_profiles=qos
+                )
+            self._writer.write(self._connections[topic], time, types.serialize_cdr(message, kind))
 
     def write_transforms(self, topic: str, time: int, poses: Iterable[tuple[str, str, np.ndarray]]) -> None:
         """Record each (parent, child, the child's (4, 4) pose in the parent)."""

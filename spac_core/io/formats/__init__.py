@@ -6,6 +6,7 @@ from pathlib import Path
 from spac_core.common.files import atomic_path
 from spac_core.io.cloud import Cloud
 from spac_core.io.formats.arrays import read_bin, read_npy, write_npy
+from spac_core.io.formats.las import read_las
 from spac_core.io.formats.pcd import read_pcd, write_pcd
 from spac_core.io.formats.ply import read_ply, write_ply
 from spac_core.io.formats.recordings import read_cdr, read_first_cloud
@@ -19,6 +20,7 @@ READERS: dict[str, Callable[[Path], Cloud]] = {
     ".ply": read_ply,
     ".npy": read_npy,
     ".bin": read_bin,
+    **dict.fromkeys((".las", ".laz"), read_las),
     ".cdr": read_cdr,
     **dict.fromkeys((".xyz", ".txt", ".csv", ".asc", ".pts"), read_text),
     **dict.fromkeys(_BAGS, read_first_cloud),

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from spac_core.common.files import atomic_path
+from spac_core.common.files import MARK, atomic_path
 from spac_core.common.parts import NO_PART, PART_COLOURS
 
 _FLOAT32_REACH = 8192.0
@@ -23,7 +23,13 @@ def _write_ply(vertices: np.ndarray, triangles: np.ndarray, part: np.ndarray | N
     if part is not None:
         columns |= dict(zip(("red", "green", "blue"), _colours(part).T, strict=True)) | {"part": part.astype("u1")}
     properties = [f"property {'double' if name in tuple('xyz') else 'uchar'} {name}" for name in columns]
-    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(vertices)}", *properties]
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        f"comment {MARK}",
+        f"element vertex {len(vertices)}",
+        *properties,
+    ]
     header += [f"element face {len(triangles)}", "property list uchar int vertex_indices", "end_header\n"]
     faces = np.empty(len(triangles), [("count", "u1"), ("corners", "<i4", 3)])
     faces["count"], faces["corners"] = 3, triangles
@@ -32,7 +38,7 @@ def _write_ply(vertices: np.ndarray, triangles: np.ndarray, part: np.ndarray | N
 
 def _write_obj(vertices: np.ndarray, triangles: np.ndarray, part: np.ndarray | None, file: BinaryIO) -> None:
     rows = vertices if part is None else np.hstack([vertices, _colours(part) / 255])
-    np.savetxt(file, rows, "v" + " %.6f" * rows.shape[1])
+    np.savetxt(file, rows, "v" + " %.6f" * rows.shape[1], header=MARK)
     np.savetxt(file, triangles + 1, "f %d %d %d")
 
 

@@ -67,7 +67,7 @@ def _interpret(header: dict[str, list[str]]) -> tuple[Layout, int, np.ndarray]:
         names = header["FIELDS"]
         kinds = [np.dtype(f"<{t.lower()}{size}") for t, size in zip(header["TYPE"], header["SIZE"], strict=True)]
         counts = [int(count) for count in header.get("COUNT", ["1"] * len(names))]
-        layout = list(zip(names, kinds, counts, strict=True))
+        layout = [field for field in zip(names, kinds, counts, strict=True) if field[2]]
         rows = int(header["POINTS"][0]) if "POINTS" in header else int(header["WIDTH"][0]) * int(header["HEIGHT"][0])
         viewpoint = np.array(header.get("VIEWPOINT", [0, 0, 0])[:3], np.float64).reshape(3)
     except KeyError as error:

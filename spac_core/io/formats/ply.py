@@ -7,7 +7,16 @@ from typing import BinaryIO
 import numpy as np
 
 from spac_core.io.cloud import Cloud
-from spac_core.io.formats.table import Layout, filled_lines, flattened, pack, split_header, unpack_ascii, unpack_binary
+from spac_core.io.formats.table import (
+    Layout,
+    as_float,
+    filled_lines,
+    flattened,
+    pack,
+    split_header,
+    unpack_ascii,
+    unpack_binary,
+)
 
 _NAMES = {
     "i1": "char",
@@ -39,7 +48,9 @@ def read_ply(path: Path) -> Cloud:
 
 def write_ply(cloud: Cloud, file: BinaryIO) -> None:
     columns = flattened(cloud.columns())
-    records = pack({name: v if v.dtype.str[1:] in _NAMES else v.astype(np.float64) for name, v in columns.items()})
+    records = pack(
+        {name: v if v.dtype.str[1:] in _NAMES else as_float(name, v, np.float64) for name, v in columns.items()}
+    )
     properties = [f"property {_NAMES[records.dtype[name].str[1:]]} {name}" for name in records.dtype.names or ()]
     header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(cloud)}", *properties, "end_header\n"]
     file.write("\n".join(header).encode())

@@ -14,7 +14,7 @@ def read_first_cloud(path: Path, topic: str | None = None) -> Cloud:
             if isinstance(message, ValueError):
                 raise message
             return decode(message, keep_missing=True)
-    raise ValueError("the bag holds no PointCloud2 message")
+        raise ValueError(bag.describe_no_clouds())
 
 
 def read_cdr(path: Path) -> Cloud:

@@ -50,6 +50,13 @@ def unpack_ascii(lines: Sequence[str], layout: Layout, rows: int) -> dict[str, n
             narrowed(part) if name.lower() in AXES and kind.itemsize < 8 else part.astype(kind)
             for part, (name, kind, _) in zip(parts, layout, strict=True)
         ]
+    start = 0
+    for index, (name, kind, count) in enumerate(layout):
+        if kind.itemsize == 8 and kind.kind in "iu" and rows:  # float64 would round them
+            typed[index] = parse_numbers(lines[:rows], dtype=kind, usecols=range(start, start + count))
+        elif name in ("rgb", "rgba") and kind == np.float32 and (parts[index] % 1 == 0).all():
+            typed[index] = parts[index].astype(np.uint32).view(np.float32)  # PCL prints a packed colour's bits
+        start += count
     return name_columns(layout, typed)
 
 
@@ -96,6 +103,15 @@ def flattened(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     for name, values in columns.items():
         flat |= {name: values} if values.ndim == 1 else {f"{name}_{k}": part for k, part in enumerate(values.T)}
     return flat
+
+
+def as_float(name: str, values: np.ndarray, kind: type[np.floating[Any]]) -> np.ndarray:
+    """A field in a float type. Raises ValueError unless every value can be had back, to the bit."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        converted = values.astype(kind)
+        if converted.astype(values.dtype).tobytes() != values.tobytes():
+            raise ValueError(f"this format would change values of the field {name!r}: write pcd, which keeps them")
+    return converted
 
 
 def default_names(count: int) -> list[str]:

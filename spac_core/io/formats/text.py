@@ -26,6 +26,8 @@ def read_text(path: Path) -> Cloud:
         return Cloud(np.empty((0, 3), np.float32))
     start, delimiter = _find_table(lines)
     rows = [line for line in lines[start:] if not _is_comment(line)]
+    if numbered := _numbered_header(rows, delimiter):
+        lines, start, rows = [numbered], 1, rows[1:]
     if start and lines[start - 1].strip().isdecimal() and int(lines[start - 1]) > len(rows):
         raise truncated(int(lines[start - 1]), len(rows))
     cells = _split(rows[0], delimiter)
@@ -47,6 +49,17 @@ def _find_table(lines: list[str]) -> tuple[int, str | None]:
                     index -= 1
                 return index, delimiter
     raise ValueError("no line has three numbers for x, y and z")
+
+
+def _numbered_header(rows: list[str], delimiter: str | None) -> str:
+    """Names for the columns if the first row only numbers them from 0, as pandas does, after any column of indices."""
+    cells = _trimmed(_split(rows[0], delimiter))
+    numbers = cells[1:] if cells[0] == "" else cells
+    if numbers != list(map(str, range(len(numbers)))) or len(rows) < 2:
+        return ""
+    if len(numbers) == len(cells) and all(re.fullmatch(r"-?\d*", cell) for cell in _split(rows[1], delimiter)):
+        raise ValueError(f"the first row {rows[0]!r} may be a point or a header: add a header that names x, y and z")
+    return (delimiter or " ").join(["index"] * (len(cells) - len(numbers)) + default_names(len(numbers)))
 
 
 def _find_names(preamble: list[str], delimiter: str | None, cells: list[str]) -> list[str]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
 from copy import copy
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
