@@ -8,6 +8,7 @@ import time
 from contextlib import contextmanager
 from unittest.mock import patch
 
+import numpy as np
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
@@ -47,8 +48,9 @@ def plain():
     """The same networks as research code runs them: one object a pass, with sampling and neighbours in torch."""
     batched, tuned = Inference.__call__, kernels.run
 
-    def one_by_one(self, views, priors, points):
-        return [batched(self, [view], [prior], points)[0] for view, prior in zip(views, priors, strict=True)]
+    def one_by_one(self, crops, priors, *options):
+        passes = [batched(self, [crop], [prior], *options) for crop, prior in zip(crops, priors, strict=True)]
+        return [estimate for (estimate,), _ in passes], np.concatenate([logits for _, logits in passes])
 
     def run(name, *clouds, shape, dtype):
         if name not in _PLAIN_KERNELS:

@@ -51,8 +51,8 @@ def sweep():
 
     def job():
         number, table = next(frames)
-        scan = cut_sweep(Cloud(np.ascontiguousarray(table[:, :3])))
-        pipeline.complete([replace(scan, moment=FrameContext("", number * PERIOD))])[0].cloud()
+        scan = cut_sweep(pipeline.completer, Cloud(np.ascontiguousarray(table[:, :3])))
+        pipeline.complete([replace(scan, context=FrameContext("", number * PERIOD))])[0].cloud()
 
     return job
 

@@ -100,7 +100,7 @@ def fused_classes(logits: Tensor, priors: Tensor) -> Tensor:
 
 
 def starting_pose(earlier: Estimate, priors: Tensor) -> Tensor:
-    """(B, 7) where the next pose stage looks from."""
+    """(B, 7) the frame that the next pose stage works in."""
     return torch.where(is_certain(priors)[:, None], priors[:, :7], earlier.pose)
 
 
@@ -130,8 +130,8 @@ def fuse(last: Estimate, priors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     pose = torch.cat([centre, size + high + low, yaw + math.pi * flip], dim=1)
 
     # The IoU that is missing shrinks as the faces' errors do.
-    doubt = (left.sqrt() / size[:, None]).sum(dim=(1, 2)) / (faces.sqrt() / size[:, None]).sum(dim=(1, 2))
-    quality = 1 - (-last.quality).sigmoid() * doubt.sqrt()
+    error_ratio = (left.sqrt() / size[:, None]).sum(dim=(1, 2)) / (faces.sqrt() / size[:, None]).sum(dim=(1, 2))
+    quality = 1 - (-last.quality).sigmoid() * error_ratio.sqrt()
     forwards = torch.where(flip, backwards, -backwards)
     evidence = torch.cat([size, size_variance, yaw_variance, forwards], dim=1)
     return torch.where(certain > 0, known, pose), quality.maximum(certain[:, 0]), evidence

@@ -28,7 +28,7 @@ from spac_core.pipeline.tf_tree import MissingTransformError
 from spac_core.segmentation.sweep import SweepError
 
 _POLL = 0.002
-"""Seconds between looks at frames that wait for a transform or for the end of a burst."""
+"""Seconds between checks of frames that wait for a transform or for the end of a burst."""
 
 
 class Worker:

@@ -16,7 +16,7 @@ from spac_core.io.detections import Detection
 
 
 def moved(points: np.ndarray, transform: np.ndarray) -> np.ndarray:
-    """(N, 3) points under a (4, 4) transform. Wild ones are reined in, so that no score overflows."""
+    """(N, 3) points under a (4, 4) transform. Huge values are clipped, so that no score overflows."""
     return out_of_frame(points.clip(-1e9, 1e9), transform[:3, :3], transform[:3, 3])
 
 

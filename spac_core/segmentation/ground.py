@@ -26,7 +26,15 @@ _ROUGHNESS, _HEADROOM = 0.15, 2.0
 _ROUGH_WEIGHT = 0.05
 # For each round: the spacing of the grid's nodes, the residuals above and below the surface at which a cell keeps a
 # quarter of its weight, all in metres; and the weight with which a node holds on to the coarser surface.
-_ROUNDS = ((32, 3.0, 3.0, 1.0), (16, 0.3, 1.5, 0.5), (8, 0.15, 0.4, 0.5), (4, 0.1, 0.2, 0.5), (2, 0.12, 0.1, 1.0))
+_ROUNDS = (
+    (32, 3.0, 3.0, 1.0),
+    (16, 0.3, 1.5, 0.5),
+    (16, 0.25, 0.3, 0.5),
+    (8, 0.15, 0.4, 0.5),
+    (8, 0.15, 0.15, 0.5),
+    (4, 0.1, 0.2, 0.5),
+    (2, 0.12, 0.1, 1.0),
+)
 _PLANE_SCALES = np.array([5.0, 2.5, 1.2, 0.6, 0.4, 0.25])
 _ITERATIONS = 4
 _COARSE_CELLS = 2000

@@ -93,7 +93,7 @@ class Track:
         self.stamp, self.box, self.middle, self._lever = stamp, box, observation.middle, observation.lever
 
     def move(self, transform: np.ndarray) -> None:
-        """Apply a (4, 4) correction of the tracker's frame. The velocity was measured against a guess, so doubt it."""
+        """Apply a (4, 4) correction of the tracker's frame. The velocity becomes less sure."""
         rotation = transform[:3, :3]
         self.box, self.middle = self.box.transformed(transform), rotation @ self.middle + transform[:3, 3]
         self.velocity = rotation @ self.velocity

@@ -112,8 +112,8 @@ class PartsObjective(nn.Module):
         refined, certainty = network.refiner(gated, _gate(coarse, vae_weight), parts, problem.seen)
         coarse_chamfer, _ = self._chamfer(coarse, parts, problem)
         chamfer, errors = self._chamfer(refined, parts, problem)
-        doubt = binary_cross_entropy_with_logits(certainty, (errors < _ON_SURFACE).float())
-        loss = vae_weight * vae + coarse_weight * coarse_chamfer + refined_weight * (2 * chamfer + 0.02 * doubt)
+        calibration = binary_cross_entropy_with_logits(certainty, (errors < _ON_SURFACE).float())
+        loss = vae_weight * vae + coarse_weight * coarse_chamfer + refined_weight * (2 * chamfer + 0.02 * calibration)
         figures = {
             "chamfer": 500 * chamfer,
             "stray": 500 * errors.mean(),

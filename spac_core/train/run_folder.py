@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,16 +26,20 @@ _DATA = "# Its data: "
 @contextmanager
 def exclusive(out: Path) -> Iterator[None]:
     """Raises FileExistsError while another run trains there. Under torchrun, the first process holds the lock."""
-    lock = FileLock(out / ".lock")
-    if os.environ.get("RANK", "0") == "0":
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise FileExistsError(f"another run is training in {out}: wait for it, or choose a new --out") from None
+    if os.environ.get("RANK", "0") != "0":
+        yield
+        return
+    is_new, lock = not out.exists(), FileLock(out / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise FileExistsError(f"another run is training in {out}: wait for it, or choose a new --out") from None
     try:
         yield
     finally:
         lock.release()
+        if is_new and {path.name for path in out.iterdir()} <= {".lock"}:  # the run was refused before it began
+            shutil.rmtree(out)
 
 
 def holds_run(out: Path, config: TrainConfig) -> bool:

@@ -53,7 +53,7 @@ REFUSED = {
     "empty.pcd": ("", "no PCD header"),
     "short.ply": (PLY.format("binary_little_endian") + FACES, "truncated"),
     "odd.bin": (bytes(17), "truncated"),
-    "three_floats.bin": (np.tile(POINTS, (2, 1)).tobytes(), "neither KITTI's"),
+    "three_floats.bin": (np.tile(POINTS, (2, 1)).tobytes(), "its rows are not float32"),
     "text.npy": (ROWS, "not a NumPy array"),
     "unnamed.csv": ("id,a,b,c\n1,2,3,4\n", "which columns"),
     "commas_twice.csv": ("x,y,z\n1,5,2,5,3,5\n", "6 columns"),
@@ -64,7 +64,7 @@ REFUSED = {
     "empty_z.csv": ("ring,x,y,z\n7,1,2,\n", "has no values"),
     "words.txt": ("nothing here\n", "three numbers"),
     "utf16.csv": (ROWS.encode("utf-16"), "UTF-8"),
-    "cloud.las": ("", "suffix"),
+    "cloud.e57": ("", "suffix"),
 }
 
 

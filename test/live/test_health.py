@@ -45,3 +45,16 @@ def test_the_parameter_file_and_the_manual_hold_every_setting():
     assert parameters == NodeSettings().model_dump()
     manual = (ROOT / "docs/node.md").read_text()
     assert [name for name in parameters if f"| `{name}` |" not in manual] == []
+
+
+def test_silence_and_refusing_everything_are_failures():
+    now = [0.0]
+    health = Health(lambda _: None, lambda: now[0])
+    assert health.failure() == ""
+    now[0] = 4.0
+    assert health.failure().startswith("no input")
+    health.received()
+    health.report("malformed cloud", "too short", refused=1)
+    assert health.failure().startswith("no output")
+    health.answered(0.01)
+    assert health.failure() == ""

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -10,7 +12,7 @@ from spac_core import Box, Completer
 from spac_core.cli import app
 from spac_core.models.shape import ShapeFrame, ShapeModel, ShapeModelConfig, TypicalBox
 from spac_core.models.spac_net import Prediction, SpacNet, SpacNetConfig
-from spac_core.models.weights import load_weights, save_weights, training_record
+from spac_core.models.weights import SHIPPED, load_weights, save_weights, training_record
 
 NETWORK = SpacNetConfig(input_points=64, interface_points=16, centres=32, global_width=16, width=16, ssp_stages=1)
 BOX = Box.from_quaternion((12, -5, 1), (4, 2, 1.5), (0.1, 0.05, 0.6, 0.8))
@@ -111,3 +113,28 @@ def test_spac_complete_takes_benchmark_weights(tmp_path):
     arguments = "complete", tmp_path / "car.npy", "--out", tmp_path / "out", "--weights", weights, "--format", "npy"
     assert CliRunner().invoke(app, list(map(str, arguments))).exit_code == 0
     assert len(np.load(tmp_path / "out/car.npy")) == len(rows) + 2048
+
+
+def test_weights_that_lack_a_class_serve_those_that_they_have(tmp_path, completer):
+    """As every stored file will, once a class is added."""
+    model = load_weights("lidar")
+    with safe_open(SHIPPED / "lidar.safetensors", "pt") as file:
+        tensors, about = load_file(SHIPPED / "lidar.safetensors"), file.metadata()
+    for name, values in tensors.items():  # without the class cyclist, which is the fourth
+        if name.startswith("pose") and ".head.4." in name:
+            tensors[name] = torch.cat([values[:3], values[4:]])
+        elif values.shape[-1] == 11:
+            tensors[name] = torch.cat([values[:, :3], values[:, 4:]], dim=1)
+    config = model.config.model_dump(mode="json")
+    config["pose"]["labels"] = ["vehicle", "large_vehicle", "pedestrian", "unknown"]
+    save_file(tensors, tmp_path / "fewer", about | {"config": json.dumps(config)})
+    (fewer,), (all_four,) = (
+        each.complete([crop(BOX)], boxes=[BOX]) for each in (Completer.load(tmp_path / "fewer", "cpu"), completer)
+    )
+    assert fewer.label == all_four.label
+    np.testing.assert_allclose(fewer.points, all_four.points, atol=0.05)
+
+    config["pose"]["labels"][2] = "horse"
+    save_file(tensors, tmp_path / "newer", about | {"config": json.dumps(config)})
+    with pytest.raises(ValueError, match="no class 'horse': upgrade"):
+        load_weights(tmp_path / "newer")

@@ -51,9 +51,9 @@ def test_out_of_time_the_furthest_are_passed_through(completer):
 
 def test_detections_give_ids_and_are_not_lost(completer, frame):
     unseen = Detection(Box(np.array([200.0, 0, 0]), np.ones(3)), "bicycle", 0.4, "far")
-    (answer,) = complete_frame(completer, [cut_sweep(frame.sweep, detections=[None, unseen, *frame.labels])])
+    (answer,) = complete_frame(completer, [cut_sweep(completer, frame.sweep, detections=[None, unseen, *frame.labels])])
     assert [item.id for item in answer.detections()] == ["far", *(label.id for label in frame.labels)]
-    assert (answer.detections()[0].label, answer.objects[0].crop.instance) == ("bicycle", 1)
+    assert (answer.detections()[0].label, answer.objects[0].instance) == ("cyclist", 1)
 
 
 def test_instances_must_be_whole_and_few():
@@ -72,9 +72,37 @@ def test_large_instances_come_back_as_they_were(completer):
 def test_passed_through_objects_have_no_part_but_the_field_stays(frame):
     parts = Completer.load("parts", "cpu")
     (answer,) = complete_frame(parts, [cut_crops(frame.crops)])
-    cloud, completed = answer.cloud(), [item.crop.instance for item in answer.completed()]
+    cloud, completed = answer.cloud(), [item.instance for item in answer.completed()]
     has_part = np.isin(cloud.fields["instance"], completed)
     assert {2, 3} <= set(cloud.fields["part"][has_part]) <= {0, 1, 2, 3}
     assert (cloud.fields["part"][~has_part] == NO_PART).all()
     (sparse,) = complete_frame(parts, [cut_crops(Cloud(np.ones((1, 3))))])
     assert sparse.cloud().fields["part"].tolist() == [NO_PART]
+
+
+def test_a_named_field_is_found_in_any_letter_case_or_is_an_error():
+    cloud = Cloud(np.ones((4, 3)), {"clusterid": np.array([0, 0, 1, 1])})
+    assert len(cut_crops(cloud, instance_field="ClusterID").crops) == 2
+    with pytest.raises(ValueError, match="no field 'label'; the cloud has: x, y, z, clusterid"):
+        cut_crops(cloud, instance_field="label")
+
+
+def test_the_street_of_a_segmented_sweep_is_passed_through_and_is_no_object(completer, frame):
+    instances = np.concatenate([np.zeros(len(frame.sweep), np.int32), frame.crops.fields["instance"] + 1])
+    cloud = Cloud(np.concatenate([frame.sweep.points, frame.crops.points]), {"instance": instances})
+    (answer,) = complete_frame(completer, [cut_crops(cloud)])
+    assert answer.faults() == []
+    assert {int(item.id) for item in answer.detections()} == set(instances) - {0}
+    back = answer.cloud()
+    np.testing.assert_array_equal(back.points[back.fields["instance"] == 0], frame.sweep.points)
+
+
+def test_a_bare_sweeps_result_holds_each_return_above_the_ground_once(completer, frame):
+    scene = completer.complete_sweep(frame.sweep.points)
+    (answer,) = complete_frame(completer, [cut_sweep(completer, frame.sweep)])
+    cloud = answer.cloud()
+    seen, raised = cloud.points[cloud.fields["observed"] == 1], frame.sweep.points[~scene.ground]
+    np.testing.assert_array_equal(np.sort(seen, axis=0), np.sort(raised, axis=0))
+    assert set(cloud.fields["instance"]) == set(range(-1, len(scene.objects)))
+    for crop, result in zip(answer.objects, scene.objects, strict=True):
+        np.testing.assert_allclose(crop.completion.points, result.points, atol=2e-3)

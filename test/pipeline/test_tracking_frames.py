@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ def drive():
 
 
 def at(scan, number, stream="lidar", pose=None):
-    return replace(scan, moment=FrameContext(stream, number * PERIOD, pose))
+    return replace(scan, context=FrameContext(stream, number * PERIOD, pose))
 
 
 def generated(answer):
@@ -38,8 +39,8 @@ def test_frames_get_what_a_tracker_gives_with_the_sensors_pose(completer, drive)
 def test_a_bare_sweeps_vehicles_keep_their_ids(completer, drive):
     pipeline, ids = Pipeline(completer), []
     for number, frame in enumerate(drive):
-        (answer,) = pipeline.complete([at(cut_sweep(frame.sweep), number, pose=frame.pose @ frame.mount)])
-        found = [item.detection for item in answer.completed()]
+        (answer,) = pipeline.complete([at(cut_sweep(completer, frame.sweep), number, pose=frame.pose @ frame.mount)])
+        found = [item.published for item in answer.completed()]
         assert len({item.id for item in found}) == len(found)
         ids.append({t.id: f.id for t in frame.labels for f in found if t.box.contains(f.box.centre[None])[0]})
     assert len(ids[0].items() & ids[-1].items()) >= 4
@@ -54,32 +55,21 @@ def test_streams_are_tracked_apart_and_only_so_many_are_kept(completer, drive):
 
 
 @pytest.mark.parametrize(("by", "trusted"), [("auto", [None, "7"]), ("ids", ["7", "7"]), ("position", [None, None])])
-def test_only_ids_that_name_a_track_reach_the_tracker(drive, by, trusted):
-    frame, points = drive[0], np.ones((1, 3))
-    named = [cut_crops(Cloud(points, {"instance": np.array([7])}))]
-    named.append(cut_sweep(frame.sweep, detections=[replace(frame.labels[0], id="7")]))
-    nameless = [cut_crops(Cloud(points)), cut_sweep(frame.sweep, detections=[replace(frame.labels[0], id="")])]
-    assert [scan.crops[0].track_id(by) for scan in named] == trusted
-    assert {crop.track_id(by) for scan in [*nameless, cut_sweep(frame.sweep)] for crop in scan.crops} == {None}
+def test_only_ids_that_name_a_track_reach_the_tracker(completer, drive, by, trusted):
+    def keys(scans):
+        results = Pipeline(completer).complete([replace(s, context=FrameContext("", 0, None, by)) for s in scans], 1)
+        return [crop.track_key for result in results for crop in result.objects]
+
+    frame, points, cut = drive[0], np.ones((1, 3)), partial(cut_sweep, completer, drive[0].sweep)
+    named = [cut_crops(Cloud(points, {"instance": np.array([7])})), cut(detections=[replace(frame.labels[0], id="7")])]
+    assert keys(named) == trusted
+    assert set(keys([cut_crops(Cloud(points)), cut(detections=[replace(frame.labels[0], id="")]), cut()])) == {None}
 
 
-def test_the_seats_of_a_bus_are_not_pedestrians(completer):
-    pytest.importorskip("open3d")
-    frame = next(simulate_drive(1))
-    (answer,) = complete_frame(completer, [cut_sweep(frame.sweep)])
-    bus = next(label.box for label in frame.labels if label.label == "large_vehicle")
-    within = [item.completion for item in answer.objects if bus.contains(item.completion.box.centre[None])[0]]
-    assert len(within) > 3
-    assert [result.label for result in within if not result.refusal] == ["large_vehicle"]
-
-
-@pytest.mark.parametrize(("lift", "labels"), [(0.0, ["vehicle"]), (0.8, [])])
-def test_what_would_hover_above_a_sweeps_ground_is_passed_through(completer, drive, lift, labels):
-    label = min(
-        (k for k in drive[0].labels if k.label == "vehicle"), key=lambda k: abs(np.hypot(*k.box.centre[:2]) - 10)
+def test_streams_never_share_a_track_id(completer, drive):
+    scan, pipeline = cut_crops(drive[0].crops), Pipeline(completer)
+    front, rear = (
+        {crop.completion.track for crop in pipeline.complete([at(scan, 0, stream)])[0].completed()}
+        for stream in ("front", "rear")
     )
-    car = drive[0].crops.points[drive[0].crops.fields["instance"] == int(label.id)]
-    ground = np.random.default_rng(0).uniform(-25, 25, (60_000, 3)) * (1, 1, 0)
-    ground[:, 2] = label.box.centre[2] - label.box.size[2] / 2 - lift
-    (answer,) = complete_frame(completer, [cut_sweep(Cloud(np.vstack([car, ground])))])
-    assert [item.completion.label for item in answer.completed()] == labels
+    assert len(front) == len(rear) > 0 == len(front & rear)

@@ -25,8 +25,9 @@ warm = kernels()
 for kind in ("float32", "float64"):
     for number, frame in enumerate(drive):
         crops, sweep = (replace(cloud, points=cloud.points.astype(kind)) for cloud in (frame.crops, frame.sweep))
-        for form, scan in enumerate([cut_crops(crops), cut_sweep(sweep), cut_sweep(sweep, detections=frame.labels)]):
-            pipeline.complete([replace(scan, moment=FrameContext((kind, form), number / 10))])
+        sweeps = [cut_sweep(pipeline.completer, sweep, detections=given) for given in (None, frame.labels)]
+        for form, scan in enumerate([cut_crops(crops), *sweeps]):
+            pipeline.complete([replace(scan, context=FrameContext((kind, form), number / 10))])
 pools = [torch.get_num_threads(), *(pool["num_threads"] for pool in threadpoolctl.threadpool_info())]
 pools += [numba.get_num_threads()] if numba.np.ufunc.parallel._is_initialized else []
 print(json.dumps({"late": sorted(kernels() - warm), "pools": pools}))

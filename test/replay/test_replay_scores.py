@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 from spac_core import Box, Completion
+from spac_core.completion.crop import Crop
 from spac_core.io.bag import BagReader
 from spac_core.io.bag.drive import write_drive_bag
 from spac_core.io.detections import Detection
 from spac_core.io.kitti import open_kitti
 from spac_core.io.pointcloud2 import decode
-from spac_core.pipeline import Crop, SceneObject, cut_crops
+from spac_core.pipeline import cut_crops
 from spac_core.replay.labelled import LabelledScores
 from spac_core.replay.scored_frame import ScoredFrame, Sighting
 from spac_core.replay.statistics import EvenSample, Percentiles
@@ -34,7 +35,9 @@ def sighting(box, seen=GRID[:, 0] <= 0, made=GRID):
     points = np.concatenate([observed, box.from_local(made)])
     mask = np.arange(len(points)) < len(observed)
     result = Completion(points, mask, mask, np.ones(len(points)), "vehicle", box, 1.0)
-    return Sighting(SceneObject(Crop(0, np.arange(len(observed))), result), observed, np.eye(4))
+    crop = Crop(observed, np.arange(len(observed)))
+    crop.completion = result
+    return Sighting(crop, observed, np.eye(4))
 
 
 def scored(number, sightings, labels=(), surfaces=(), sweep=None):

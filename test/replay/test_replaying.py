@@ -127,3 +127,14 @@ def test_an_interrupt_leaves_the_frames_done(completer, drive, tmp_path):
         job = Replay(bag, choose_topics(bag, crops="/crops"), completer)
         metrics = job.run(tmp_path / "out", lambda _: job.interrupt())
     assert (metrics["status"], metrics["frames"], len(completed(tmp_path))) == ("interrupted", 1, 1)
+
+
+def test_replay_warns_where_the_node_does(completer, drive, tmp_path):
+    with BagWriter(tmp_path / "bag", "test") as bag:
+        bag.write_transforms("/tf", 10**9, [("odom", "base_link", np.eye(4))])
+        bag.write("/points", 10**9, encode(drive[0].crops, make_header(900 * 10**9, "base_link"), make))
+    with BagReader(tmp_path / "bag") as bag:
+        problems = Replay(bag, choose_topics(bag), completer).run(tmp_path / "out")["problems"]
+    assumed, missing = (problem["first"] for problem in problems)
+    assert "set sensor_frame" in assumed
+    assert missing.startswith("no odometry")

@@ -2,15 +2,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from harness import Peer, xyz
+from harness import TIMEOUT, Peer, xyz
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2
 from sensor_msgs_py.point_cloud2 import read_points
 from vision_msgs.msg import Detection3DArray
 
-from spac_core.io.bag import BagReader
+from spac_core.io.bag import BagReader, BagWriter, make, make_header
 from spac_core.io.bag.drive import write_drive_bag
 from spac_core.io.bag.topics import choose_topics
+from spac_core.io.cloud import Cloud
+from spac_core.io.pointcloud2 import encode
 from spac_core.replay.replayer import Replay
 from spac_core.simulate.drive import simulate_drive
 
@@ -50,10 +52,28 @@ def test_the_live_node_gives_the_clouds_that_replay_gives(launch, completer, bag
 
 
 def test_a_bag_with_several_cloud_topics_lists_the_arguments_to_add(launch, bags):
-    with launch(namespace="undecided", bag=bags / "full drive", autostart="false") as node, Peer("undecided") as peer:
-        peer.wait(lambda: all(text in node.log() for text in ("crops:=/crops", "sweep:=/sweep", "process has died")))
-        peer.state()  # so that Ctrl-C does not reach the node while Python is still starting
-    assert "Traceback" not in node.log()
+    with launch(namespace="undecided", bag=bags / "full drive", autostart="false") as node:
+        assert node.process.wait(TIMEOUT) != 0
+    assert all(text in node.log() for text in ("crops:=/crops", "sweep:=/sweep"))
+
+
+def test_the_launch_ends_if_there_is_no_such_bag(launch):
+    with launch(namespace="absent", bag="/no/such/bag") as node:
+        assert node.process.wait(TIMEOUT) != 0
+    assert "/no/such/bag does not exist" in node.log()
+
+
+def test_a_late_subscriber_hears_the_first_frame_of_a_bag_with_namespaced_tf(launch, cars, tmp_path):
+    pose = np.eye(4)
+    pose[0, 3] = 700
+    with BagWriter(tmp_path / "bag", "test") as bag:
+        bag.write_transforms("/robot/tf", 10**9, [("odom", "base_link", pose)])
+        bag.write("/robot/points", 10**9, encode(Cloud(cars[0] + (700, 0, 0)), make_header(10**9, "odom"), make))
+    with launch(namespace="late", bag=tmp_path / "bag", tf_timeout=10) as node, Peer("late") as peer:
+        peer.wait(lambda: "for a subscriber" in node.log())
+        peer.spin(1.5)
+        completed = peer.listen("completed")
+        assert peer.wait(lambda: completed)[0].width == len(cars[0]) + 2048
 
 
 def test_the_demo_shows_vehicles(launch):

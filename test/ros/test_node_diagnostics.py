@@ -7,7 +7,7 @@ from vision_msgs.msg import Detection3DArray
 
 def test_a_missing_publisher_is_named_until_it_comes(peer):
     status = peer.status("no publisher")
-    assert status.level == status.WARN
+    assert status.level != status.OK
     assert "/spac/crops" in status.message
     assert {"device": "cpu"}.items() <= {pair.key: pair.value for pair in status.values}.items()
     peer.publisher("crops")

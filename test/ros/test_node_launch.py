@@ -41,6 +41,26 @@ def test_a_bad_argument_ends_the_launch_and_is_named(launch, name, value):
     assert any(name in line and value in line for line in node.log().splitlines())
 
 
+INCLUDE = """
+import sys
+from launch import LaunchDescription, LaunchService
+from launch.actions import IncludeLaunchDescription, OpaqueFunction
+from launch.launch_description_sources import AnyLaunchDescriptionSource
+from ament_index_python import get_package_share_directory
+source = AnyLaunchDescriptionSource(get_package_share_directory("spac_ros") + "/launch/completion.launch.py")
+after = OpaqueFunction(function=lambda context: print("left:", sorted(context.launch_configurations)))
+service = LaunchService()
+included = IncludeLaunchDescription(source, launch_arguments=[("python", "/bin/true")])
+service.include_launch_description(LaunchDescription([included, after]))
+service.run()
+"""
+
+
+def test_the_launch_arguments_do_not_leak_into_later_files(installed, tmp_path):
+    command = ["bash", "-c", f'{installed}\nexec "$@"', "launch", sys.executable, "-c", INCLUDE]
+    assert "left: ['python']" in subprocess.check_output(command, cwd=tmp_path, text=True)
+
+
 SMOKE = """
 import sys, harness, numpy, rclpy.utilities
 harness.init_on_loopback()

@@ -6,6 +6,9 @@ from scipy.spatial.transform import Rotation
 
 from spac_core import Box, FreeSpace
 from spac_core.geometry.overlap import box_iou
+from spac_core.io.detections import Detection
+from spac_core.simulate.scans import Subject, scan
+from spac_core.simulate.shapes import random_shape
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +33,28 @@ def test_poor_hints_are_bettered_whichever_way_they_face(completer, looks):
     )
     assert hinted > max(mean_iou(hints, looks) + 0.2, alone - 0.01)
     assert backwards == pytest.approx(hinted, abs=1e-3)
+
+
+def test_a_hint_settles_the_length_that_a_glimpse_leaves_open(completer, looks):
+    crop, box = max(looks, key=lambda look: len(look[0]))
+    along = box.to_local(crop)[:, 0]
+    end = np.sign(np.median(along))
+    glimpse = crop[end * along > box.size[0] / 2 - 0.5]
+    hints = [
+        Box(box.from_local(np.array([-end * more / 2, 0, 0])), box.size + (more, 0, 0), box.rotation)
+        for more in (-1, 1)
+    ]
+    short, long = (result.box.size[0] for result in completer.complete([glimpse] * 2, hints=hints))
+    assert long > short + 0.1
+
+
+def test_a_weak_completion_does_not_overwrite_a_sure_detection(completer):
+    rng = np.random.default_rng(1)
+    subject = Subject.of(random_shape("pedestrian", rng))
+    crop = next(crop for _ in range(200) if len((crop := scan(subject, [], rng)).points) > 150)
+    sure, unsure = (Detection(Box(crop.box.centre, (4, 1.8, 1.5)), "car", score) for score in (1.0, 0.1))
+    kept, overruling = completer.complete([crop.points] * 2, hints=[sure, unsure])
+    assert (kept.label, overruling.label) == ("unknown", "pedestrian")
 
 
 def test_a_hint_that_misses_its_crop_is_ignored(completer, looks):

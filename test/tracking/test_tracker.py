@@ -5,10 +5,11 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from spac_core import Tracker
+from spac_core import Completer, Tracker
 from spac_core.geometry.boxes import yaw_rotation
+from spac_core.simulate.scans import Subject, scan
+from spac_core.simulate.shapes import random_shape
 from spac_core.tracking import tracker
-from spac_core.tracking.rejections import Clutter
 
 
 def follow(update, drive, cars):
@@ -47,7 +48,7 @@ def test_tracks_hold_and_are_steadier_and_nearer_than_single_looks(completer, dr
     assert length_steps(tracked) < 0.6 * length_steps(alone)
     assert centre_error(tracked) < centre_error(alone)
     assert [len({result.track for result, _ in car}) for car in tracked] == [1] * len(tracked)
-    assert len({car[0][0].track for car in tracked}) == len(tracked)
+    assert len({car[0][0].track for car in tracked}) >= len(tracked) - (not with_ids)  # a glimpse may pass its id on
     turns = np.concatenate([np.cos(np.diff([result.box.yaw for result, _ in car])) < 0 for car in tracked])
     assert turns.mean() < 0.03
 
@@ -93,12 +94,38 @@ def test_memory_is_bounded(completer, best, monkeypatch):
     assert len(following) == 5
 
 
-def test_a_place_that_held_clutter_is_doubted_for_a_while():
-    clutter, bush = Clutter(), np.array([[5.0, 5, 0]])
-    for stamp in (0.0, 0.1):
-        clutter.note(bush, stamp, clutter.doubts(bush, stamp), np.array([False]))
-    here, elsewhere = clutter.doubts(np.vstack([bush + 0.1, bush + 3]), 0.2)
-    assert here > 0 == elsewhere == clutter.doubts(bush, 5.0)[0]
+@pytest.mark.parametrize("gap", [range(4, 5), range(1, 11), range(6)], ids=["one frame", "a second", "at the start"])
+def test_ids_survive_a_gap_in_the_odometry(completer, drive, cars, gap):
+    following, far = Tracker(completer), np.eye(4)
+    far[:3, :3], far[:3, 3] = yaw_rotation(2.0), (800, -300, 5)
+
+    def update(crops, stamp, _, pose):
+        return following.update(crops, stamp, None, None if round(10 * stamp) in gap else far @ pose, points=1)
+
+    tracked = follow(update, drive, cars)
+    assert [len({result.track for result, _ in car}) for car in tracked] == [1] * len(tracked)
+
+
+def test_an_id_that_passes_to_another_object_starts_a_new_track(completer, best):
+    following = Tracker(completer)
+    (car,) = [following.update([best], stamp, ["one"])[0] for stamp in (0.0, 0.1, 0.2)][-1:]
+    rng = np.random.default_rng(0)
+    subject = Subject.of(random_shape("pedestrian", rng))
+    crop = next(crop for _ in range(200) if len((crop := scan(subject, [], rng)).points) > 150)
+    shift = best.mean(axis=0) - crop.points.mean(axis=0)
+    (person,) = following.update([crop.points + shift], 0.3, ["one"], sensor_origin=shift)
+    assert (car.label, person.label) == ("vehicle", "pedestrian")
+    assert person.track != car.track
+    assert person.box.size[0] < 1.2
+
+
+def test_a_rejected_crop_does_not_climb_over_the_threshold_on_its_own_estimates(completer, best):
+    glimpse = best[:: len(best) // 25]
+    strict = Completer.load(device="cpu", min_confidence=0)
+    strict.min_confidence = strict.complete([glimpse])[0].confidence + 0.01
+    following = Tracker(strict)
+    assert all(following.update([glimpse], number / 10)[0].refusal for number in range(20))
+    assert len(following) == 0
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+import miniatures
+import numpy as np
 import pytest
 import torch
 from miniatures import TINY, refusal, succeed
@@ -14,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from spac_core.models.weights import load_weights, training_record
 from spac_core.train.config_file import load_config
+from spac_core.train.run_folder import exclusive
 from spac_core.train.shape_task import ShapeTask
 
 ROOT = Path(__file__).parents[2]
@@ -151,3 +154,33 @@ def test_every_shape_comes_once_an_epoch(sets):
     assert len(set(seen[:6])) == 6
     assert sorted(seen[:6]) == sorted(seen[6:])
     assert seen[:6] != seen[6:]
+
+
+def test_a_run_resumes_on_moved_data_but_not_on_other_data(pcn_run, copy_of, tmp_path):
+    out, moved = shutil.copytree(pcn_run, tmp_path / "run"), copy_of("pcn")
+    before, command = (out / "weights.safetensors").read_bytes(), ("train", "--config", "pcn", "--out", out, *TINY)
+    succeed(*command, "--data", moved)
+    miniatures.pcn(tmp_path / "other", np.random.default_rng(1))
+    assert "other data" in refusal(*command, "--data", tmp_path / "other")
+    assert (out / "weights.safetensors").read_bytes() == before
+
+
+def test_two_runs_cannot_share_a_folder(options, tmp_path):
+    with exclusive(tmp_path):
+        assert "another run is training" in refusal("train", *options(tmp_path))
+
+
+@pytest.mark.slow
+def test_both_stages_train_on_simulated_streets(tmp_path):
+    pytest.importorskip("open3d")
+    few = "{shards: 1, validation_shards: 1, streets: 1, sweeps_per_street: 2}"
+    first = f"data.sweeps={few}", "steps=30", "warmup_steps=0", "validate_every=15", "batch_size=1"
+    succeed("train", "--config", "proposals", "--out", tmp_path / "first", "--data", tmp_path / "data", *first)
+    assert history(tmp_path / "first")[1]["loss"] < history(tmp_path / "first")[0]["loss"]
+
+    scans = "data.scans={shards: 1, validation_shards: 1, shapes: {vehicle: 2, unknown: 2}}"
+    second = scans, f"data.streets.sweeps={few}", "steps=2", "batch_size=16", "validation_batches=1", "warmup_steps=0"
+    succeed("train", "--config", "lidar-streets", "--out", tmp_path / "second", "--data", tmp_path / "data", *second)
+    before, after = load_weights("lidar"), load_weights(tmp_path / "second/weights.safetensors")
+    torch.testing.assert_close(after.shape.state_dict(), before.shape.state_dict(), rtol=0, atol=0)
+    assert not torch.equal(after.pose.stages[0].lift.weight, before.pose.stages[0].lift.weight)

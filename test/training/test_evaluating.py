@@ -25,7 +25,9 @@ def cd_l2(a, b):
 
 @pytest.fixture
 def evaluate(tmp_path, monkeypatch):
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())  # most of the time
+    monkeypatch.setattr(
+        "matplotlib.figure.Figure.savefig", lambda _, path, metadata, **__: path.write_text(str(metadata))
+    )  # for speed
 
     def run(config, data, *arguments):
         succeed("evaluate", "--config", config, "--data", data, "--json", tmp_path / "result.json", *arguments)

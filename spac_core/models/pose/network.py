@@ -1,4 +1,4 @@
-"""A cascade of PointNets, each looking at the crop from the frame that the one before it found."""
+"""A cascade of PointNets, each working in the frame that the one before it found."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ class PoseStage(nn.Module):
         self.head = mlp(4 * width, head_width, head_width, sum(self._outputs))
 
     def forward(self, crops: CanonicalBatch, frame: Tensor) -> Estimate:
-        """Look at the crops from the (B, 7) poses `frame`."""
+        """Estimate the crops in the (B, 7) poses `frame`."""
         points, sensor = into_pose(crops.points, frame), into_pose(crops.sensor[:, None], frame)
         # Range and point count say how coarse the scan is. The sensor's height is never an input.
         coarseness = torch.stack([crops.sensor.norm(dim=1).clamp(2, 100) / 20, crops.distinct / 64], dim=1).log()
@@ -116,7 +116,7 @@ class PoseNet(nn.Module):
     def forward(
         self, crops: CanonicalBatch, start: Tensor | None = None, stages: slice = slice(None)
     ) -> list[Estimate]:
-        """The estimates of some `stages`, of which the first looks from the (B, 7) poses `start`, if any."""
+        """The estimates of some `stages`, of which the first works in the (B, 7) poses `start`, if any."""
         crops = crops._replace(points=crops.points[:, : self.points])
         frame = crops.points.new_zeros(len(crops.points), 7) if start is None else start
         estimates = []

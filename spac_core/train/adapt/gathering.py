@@ -44,7 +44,7 @@ def from_labels(crops: list[TrackedCrop], completer: Completer, surface_points: 
 
 
 def from_hindsight(crops: list[TrackedCrop], completer: Completer, surface_points: int) -> Example | None:
-    """Lay the crops on each other, and give each the box that the model finds for them all. None if in doubt."""
+    """Align the crops, and give each the box that the model finds for them all. None if in doubt."""
     label = Counter(crop.label for crop in crops).most_common(1)[0][0]
     if len(crops) < _MIN_CROPS or np.mean([crop.confidence for crop in crops]) < _MIN_CONFIDENCE:
         return None

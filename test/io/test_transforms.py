@@ -3,7 +3,7 @@ import pytest
 
 from spac_core.geometry.boxes import yaw_rotation
 from spac_core.io.bag import BagReader, BagWriter
-from spac_core.io.bag.transforms import TransformBuffer
+from spac_core.io.transforms import TransformBuffer
 
 SECOND = 10**9
 
@@ -40,3 +40,13 @@ def test_nothing_is_made_up(tf):
         tf.matrix("odom", "lidar", 3 * SECOND)
     with pytest.raises(LookupError, match="do not connect"):
         tf.matrix("map", "lidar", SECOND)
+
+
+def test_stamps_that_jump_on_one_frame_cost_no_other(tf, tmp_path):
+    with BagWriter(tmp_path / "wheel", "test") as writer:
+        for second in (500, 1, 501, 2):
+            writer.write_transforms("/tf", second * SECOND, [("base", "wheel", pose(0, 0, second))])
+    with BagReader(tmp_path / "wheel") as bag:
+        for _, _, message in sorted(bag.messages(["/tf"]), key=lambda record: record[1] // SECOND % 500):
+            tf.add(message, static=False)
+    np.testing.assert_allclose(tf.matrix("odom", "base", SECOND), pose(10, 0, 3), atol=1e-9)

@@ -39,4 +39,4 @@ def test_completions_lie_on_real_cars_surfaces(data_dir, weights, metres):
 
 def test_real_clutter_is_passed_through(completer, data_dir):
     crops, _, _ = sample(data_dir, "kitti", "clutter", step=1)
-    assert np.mean([result.label != "unknown" for result in completer.complete(crops)]) <= 0.05
+    assert np.mean([result.label != "unknown" for result in completer.complete(crops)]) <= 0.025

@@ -84,5 +84,7 @@ def test_no_value_is_read_and_no_tensor_is_left_on_the_host(weights, monkeypatch
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # it does not know this device
     networks = Networks(load_weights("lidar").pose.to(meta), load_weights(weights).to(meta), meta)
     with torch.inference_mode():
-        objects = networks(torch.empty(8, 3 * networks.input_points + 4 + PRIOR_WIDTH, device=meta), 2048, fixed=True)
+        _, objects = networks(
+            torch.empty(8, 3 * networks.input_points + 4 + PRIOR_WIDTH, device=meta), 2048, fixed=True
+        )
     assert (objects.points.shape, objects.points.device) == ((8, 2048, 3), meta)

@@ -4,22 +4,22 @@ import pytest
 from spac_core.io.cloud import Cloud
 from spac_core.live.frame_queue import FrameQueue, Message, time_allowed
 from spac_core.live.settings import NodeSettings
-from spac_core.pipeline import Crop
+from spac_core.pipeline import cut_crops
 
 SETTINGS = NodeSettings(gather_time=0.005, max_wait=0.1)
 
 
 def add(queue, stamp, arrived, objects=1, ready=True):
     """`objects=None` is a sweep."""
-    crops = None if objects is None else [Crop(index, np.arange(0)) for index in range(objects)]
-    queue.add(Message(stamp, Cloud(np.zeros((1, 3))), crops, arrived))
+    cloud = Cloud(np.ones((objects or 1, 3)), {"instance": np.arange(objects or 1)})
+    queue.add(Message(stamp, cloud if objects is None else cut_crops(cloud), arrived))
     for frame in queue.waiting():
         if ready and frame.header == stamp:
-            frame.ready = True
+            frame.location = "located"
 
 
 def take(queue, now):
-    return [message.header for _, message in queue.take(now, SETTINGS)]
+    return [message.header for _, messages in queue.take(now, SETTINGS) for message in messages]
 
 
 @pytest.mark.parametrize("stamps", [[7] * 32, list(range(32))])
@@ -90,7 +90,7 @@ def test_at_ten_times_the_load_delay_is_bounded_and_all_are_accounted_for(stamp_
             dropped += queue.drop_stale(now, SETTINGS)
             if batch := queue.take(now, SETTINGS):
                 free_at = now + 0.08
-                delays += [free_at - message.arrived for _, message in batch]
+                delays += [free_at - message.arrived for _, messages in batch for message in messages]
     assert len(delays) + dropped == 1000
     assert max(delays) < 0.3
 

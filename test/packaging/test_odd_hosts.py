@@ -1,0 +1,41 @@
+"""Hosts on which something that is usually there is not."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from spac_core.geometry import kernels
+
+KERNEL = """
+from spac_core.geometry.kernels.compiled import kernel
+
+@kernel
+def double(value):
+    return 2 * value
+"""
+
+
+def test_kernels_are_cached_though_the_install_and_the_home_folder_cannot_be_written(tmp_path, pytestconfig):
+    """A file in a folder's place stops root too."""
+    (tmp_path / "module.py").write_text(KERNEL)
+    (tmp_path / "__pycache__").touch()
+    (tmp_path / "tmp").mkdir()
+    nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path / "module.py"))
+    places = {"TMPDIR": str(tmp_path / "tmp"), "NUMBA_CACHE_DIR": "", "PYTHONPATH": str(pytestconfig.rootpath)}
+    command = [sys.executable, "-c", "import module; print(module.double(21))"]
+    assert subprocess.check_output(command, cwd=tmp_path, env=os.environ | nowhere | places, text=True) == "42\n"
+    assert list(Path(tmp_path, "tmp").rglob("module.double*.nbc"))
+
+
+def test_a_triton_that_cannot_build_leaves_the_kernels_on_the_cpu(monkeypatch):
+    def fail(_):
+        raise subprocess.CalledProcessError(1, "gcc: Python.h: No such file")
+
+    monkeypatch.setattr(kernels, "find_spec", lambda _: True)
+    monkeypatch.setattr(kernels, "_try_kernel", fail)
+    with pytest.warns(RuntimeWarning, match="Triton failed"):
+        assert not kernels.stay_on(torch.device("cuda:63"))
