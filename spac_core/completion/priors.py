@@ -12,6 +12,7 @@ import numpy as np
 from spac_core.common.labels import LABELS, UNKNOWN, VEHICLES
 from spac_core.common.limits import MAX_EXTENT
 from spac_core.completion.crop import Crop
+from spac_core.geometry.boxes import Box
 from spac_core.inference import ObjectEstimate, Prior
 from spac_core.io.detections import Detection, known_label
 from spac_core.segmentation.proposals import Proposal
@@ -26,7 +27,7 @@ _ROAD_USER, _NAMED_CLASS = 1.0, 1.5
 _OTHER_SIZE = 2.5
 
 # The two stages see the same points, so their logits are weighted as by a logistic regression on simulated streets.
-_PROPOSAL_WEIGHT, _CROP_WEIGHT, _PROPOSAL_BIAS = 1.0, 0.45, -0.5
+_PROPOSAL_WEIGHT, _CROP_WEIGHT, _PROPOSAL_BIAS = 0.75, 0.5, -0.1
 # The errors to expect of a proposal's box: as a multiple of its own estimate, as a share of the size, and in radians.
 _PROPOSAL_CENTRE_ERROR, _PROPOSAL_SIZE_ERROR, _PROPOSAL_YAW_ERROR = 1.0, 0.1, math.radians(6)
 
@@ -44,18 +45,26 @@ def frame_prior(crop: Crop) -> Prior:
 
 
 def with_history(prior: Prior, history: Prior | None) -> Prior:
-    """Class evidence is averaged with that of earlier frames, never added: they show much the same points again.
-
-    A track knows the box better than any one detection or proposal.
-    """
+    """Class evidence is averaged with that of earlier frames, never added: they show much the same points again."""
     if history is None:
         return prior
     return replace(
-        history if history.box else prior,
+        _fused_boxes(history, prior) if history.box else prior,
         classes=history.classes + history.crop_weight * prior.classes,
         crop_weight=history.crop_weight * prior.crop_weight,
         margin=history.margin,
     )
+
+
+def _fused_boxes(track: Prior, prior: Prior) -> Prior:
+    """The track's prior, with its centre and size averaged by their weights with those of another. Its heading holds."""
+    if track.box is None or prior.box is None:
+        return track
+    centre_weight, size_weight = track.centre_weight + prior.centre_weight, track.size_weight + prior.size_weight
+    centre = track.box.centre + (prior.box.centre - track.box.centre) * prior.centre_weight / centre_weight
+    size = track.box.size + (prior.box.size - track.box.size) * prior.size_weight / size_weight
+    box = Box(centre, size, track.box.rotation)
+    return replace(track, box=box, centre_weight=centre_weight, size_weight=size_weight)
 
 
 def overruled(crop: Crop, estimate: ObjectEstimate) -> bool:

@@ -10,7 +10,7 @@ from spac_core.common.labels import LABELS, UNKNOWN
 from spac_core.data.sweep_cache import UNLABELLED, StoredSweep
 from spac_core.geometry.boxes import yaw_rotation
 from spac_core.models.proposals import Level, ProposalConfig
-from spac_core.segmentation.pillars import Pillars, padded
+from spac_core.segmentation.pillars import TOP, Pillars, padded
 
 # A road user with fewer points cannot be told from clutter, so it counts neither way.
 _MIN_POINTS = 6
@@ -21,10 +21,11 @@ _TYPICAL_PILLARS = 30
 def sweep_batch(
     sweeps: Sequence[StoredSweep], config: ProposalConfig, rng: np.random.Generator | None = None
 ) -> dict[str, Tensor]:
-    """The arguments of the network and of its loss. With an `rng`, each sweep is turned, mirrored and stretched."""
+    """The arguments of the network and of its loss. With an `rng`, each sweep is augmented."""
     depth, parts = len(config.widths), []
     first = np.zeros(depth + 1, np.int32)
     for sweep in sweeps:
+        sweep = _under_trees(sweep, rng) if rng else sweep
         obstacles, axes, stretch = sweep.obstacles(), np.eye(2), 1.0
         if rng:
             axes = yaw_rotation(rng.uniform(0, 2 * np.pi))[:2, :2] * (1, rng.choice([-1, 1])) * rng.normal(1, 0.025)
@@ -48,6 +49,21 @@ def sweep_batch(
 
 def levels_of(batch: dict[str, Tensor], config: ProposalConfig) -> list[Level]:
     return [Level(*(batch[f"{name} {level}"] for name in Level._fields)) for level in range(len(config.widths))]
+
+
+def _under_trees(sweep: StoredSweep, rng: np.random.Generator) -> StoredSweep:
+    """With crowns over some of what stands there. They share pillars with what is under them, and must not hide it."""
+    standing, crowns = sweep.obstacles().points, [np.empty((0, 4))]
+    kinds = np.unique(sweep.owners, return_index=True)[1]
+    rows = np.concatenate([rng.permutation(kinds)[:4], rng.integers(len(standing), size=3)]) if len(standing) else []
+    for x, y, z, height in standing[rows] if rng.random() < 0.6 else ():
+        radius, bottom, reach = rng.uniform(1, 3.5), rng.uniform(2.2, 3.6), max(np.hypot(x, y), 10)
+        count = int(rng.uniform(5, 60) * radius**2 * (15 / reach) ** 1.5)
+        places = rng.normal((x, y), radius / 2) + rng.normal(0, radius / 2, (count, 2))
+        heights = rng.uniform(bottom, TOP, count)
+        crown = np.column_stack([places, z - height + heights, heights])
+        crowns.append(crown[crown[:, 2] < sweep.top_slope * np.hypot(*places.T)])
+    return sweep.with_clutter(np.concatenate(crowns))
 
 
 def _targets(sweep: StoredSweep, pillars: Pillars, axes: np.ndarray, stretch: float) -> dict[str, np.ndarray]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -66,6 +66,12 @@ class StoredSweep:
 
     def obstacles(self) -> Obstacles:
         return Obstacles(self.points * np.float32(_UNIT), self.rays.astype(np.float32), float(self.top_slope))
+
+    def with_clutter(self, points: np.ndarray) -> StoredSweep:
+        """With (M, 4) more points, as in `Obstacles`, that are on no road user."""
+        added = np.rint(points[(np.abs(points) < REACH).all(axis=1)] / _UNIT).astype(np.int16)
+        owners = np.append(self.owners, np.full(len(added), BACKGROUND, np.int16))
+        return replace(self, points=np.concatenate([self.points, added]), owners=owners)
 
     def box(self, index: int) -> Box:
         return Box(self.boxes[index, 0], self.boxes[index, 1], self.boxes[index, 2:])

@@ -15,6 +15,8 @@ _VOTER = 0.1
 _AGREEMENT, _LEAST_AGREEMENT = 0.3, 0.25
 # Metres beyond its box within which an object takes the pillars that voted for it, and those that did not vote.
 _VOTER_MARGIN, _BYSTANDER_MARGIN = 0.5, 0.1
+# The votes of a long vehicle's ends fall short, so its box grows over sure voters within so many expected errors.
+_GROWTH, _SURE = 4.0, 0.7
 
 
 class Groups(NamedTuple):
@@ -45,8 +47,10 @@ def group_votes(
     kept, merged_into = _suppress(boxes, order)
     group_of = np.full(len(places), -1)
     group_of[voters] = merged_into[cluster_of]
-    _claim(places, np.argsort(places[:, 0]), boxes[kept], group_of)
-    return Groups(boxes[kept], group_of)
+    boxes = boxes[kept]
+    _lengthen(boxes, places, np.where(chance > _SURE, group_of, -1))
+    _claim(places, np.argsort(places[:, 0]), boxes, group_of)
+    return Groups(boxes, group_of)
 
 
 @kernel
@@ -114,6 +118,22 @@ def _suppress(boxes: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndar
             kept[count] = cluster
             count += 1
     return kept[:count], merged_into
+
+
+@kernel
+def _lengthen(boxes: np.ndarray, places: np.ndarray, group_of: np.ndarray) -> None:
+    """Move each box's ends out to its pillars that lie in line with it."""
+    rears, fronts = -boxes[:, 2] / 2, boxes[:, 2] / 2
+    for i in np.flatnonzero(group_of >= 0):
+        group = group_of[i]
+        box = boxes[group]
+        along = (places[i, 0] - box[0]) * math.cos(box[5]) + (places[i, 1] - box[1]) * math.sin(box[5])
+        in_line = _offsets(box, places[i, 0], places[i, 1])[1] < box[3] / 2 + _VOTER_MARGIN
+        if in_line and _VOTER_MARGIN < abs(along) - box[2] / 2 < _GROWTH * box[6]:
+            rears[group], fronts[group] = min(rears[group], along), max(fronts[group], along)
+    boxes[:, 0] += (fronts + rears) / 2 * np.cos(boxes[:, 5])
+    boxes[:, 1] += (fronts + rears) / 2 * np.sin(boxes[:, 5])
+    boxes[:, 2] = fronts - rears
 
 
 @kernel
