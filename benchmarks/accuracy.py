@@ -3,15 +3,12 @@
 Uses the crop sets under SPAC_DATA, and simulated shapes that training never saw.
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 from drives import real_crops, simulated_crops
+from job_runner import run_jobs
 from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
-from spac_core import Completer
 from spac_core.cli.pictures import draw_completions
 from spac_core.common.labels import ROAD_USERS
 from spac_core.geometry.overlap import box_iou, tight_box
@@ -124,18 +121,5 @@ def _plot_deciles(panel, name, said, found):
     panel.plot(*([values[rows].mean() for rows in deciles] for values in (said, found)), "o-", label=name)
 
 
-def main():
-    jobs = {job.__name__: job for job in (real, simulated, calibration)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(jobs)}; by default all")
-    parser.add_argument("--weights")
-    parser.add_argument("--pictures", type=Path, default=Path("runs"), help="the folder for the pictures")
-    options = parser.parse_args()
-    options.pictures.mkdir(parents=True, exist_ok=True)
-    completer = Completer.load(options.weights)
-    for name in options.jobs or jobs:
-        jobs[name](completer, options)
-
-
 if __name__ == "__main__":
-    main()
+    run_jobs(__doc__, (real, simulated, calibration), default=(real, simulated, calibration))

@@ -4,18 +4,17 @@ Uses the sweep sets under SPAC_DATA, and simulated streets that training never s
 `pip install pypatchworkpp`.
 """
 
-import argparse
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
+from job_runner import run_jobs
 from matplotlib.figure import Figure
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 from streets import Scores, real_streets, simulated_streets, simulated_sweeps
 
-from spac_core import Completer, Tracker
+from spac_core import Tracker
 from spac_core.cli.pictures import COLOURS
 from spac_core.common.labels import ROAD_USERS
 from spac_core.geometry.canonical import CanonicalCrop
@@ -115,18 +114,5 @@ def picture(completer, options):
     figure.savefig(options.pictures / "street.png", dpi=100)
 
 
-def main():
-    jobs = {job.__name__: job for job in (recall, ground, fusion, picture)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(jobs)}; by default recall")
-    parser.add_argument("--weights")
-    parser.add_argument("--pictures", type=Path, default=Path("runs"), help="the folder for the picture")
-    options = parser.parse_args()
-    options.pictures.mkdir(parents=True, exist_ok=True)
-    completer = Completer.load(options.weights)
-    for name in options.jobs or ["recall"]:
-        jobs[name](completer, options)
-
-
 if __name__ == "__main__":
-    main()
+    run_jobs(__doc__, (recall, ground, fusion, picture), default=(recall,))

@@ -138,9 +138,9 @@ def _lengthen(boxes: np.ndarray, places: np.ndarray, group_of: np.ndarray) -> No
 
 @kernel
 def _claim(places: np.ndarray, by_x: np.ndarray, boxes: np.ndarray, group_of: np.ndarray) -> None:
-    """Drop the voters that are far from their box, and add the pillars in it that did not vote.
+    """Drop the voters that are far from their box, and give a box the pillars in it that are in no other.
 
-    With those, the completer sees what really stands there, and not a car's outline carved from a hedge.
+    With those that did not vote, the completer sees what really stands there, and not a car carved from a hedge.
     """
     for i in range(len(places)):
         if group_of[i] >= 0 and _outside(boxes[group_of[i]], places[i, 0], places[i, 1]) > _VOTER_MARGIN:
@@ -149,6 +149,7 @@ def _claim(places: np.ndarray, by_x: np.ndarray, boxes: np.ndarray, group_of: np
     for group, box in enumerate(boxes):
         reach = math.hypot(box[2], box[3]) / 2 + 2 * _BYSTANDER_MARGIN
         for i in by_x[np.searchsorted(xs, box[0] - reach) : np.searchsorted(xs, box[0] + reach)]:
-            near = group_of[i] < 0 and abs(places[i, 1] - box[1]) < reach
-            if near and _outside(box, places[i, 0], places[i, 1]) < _BYSTANDER_MARGIN:
-                group_of[i] = group
+            x, y = places[i, 0], places[i, 1]
+            if abs(y - box[1]) < reach and _outside(box, x, y) < _BYSTANDER_MARGIN:
+                is_free = group_of[i] < 0 or _outside(boxes[group_of[i]], x, y) > _BYSTANDER_MARGIN
+                group_of[i] = group if is_free else group_of[i]

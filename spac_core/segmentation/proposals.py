@@ -47,13 +47,13 @@ def propose(network: ProposalNet, obstacles: Obstacles, ground: Ground, least: f
     boxes, group_of = group_votes(pillars.places, chance, offset, log_size, axis, error)
     group_of[0] = -1
 
-    members = np.flatnonzero(group_of >= 0)
-    sums = np.zeros((len(boxes), len(LABELS)))
-    np.add.at(sums, group_of[members], chances[members])
-    means = (sums + 1e-6) / (sums + 1e-6).sum(axis=1, keepdims=True)
-    tops = np.append(np.where(1 - means[:, LABELS.index(UNKNOWN)] >= least, boxes[:, 4] + _HEADROOM, 0), 0)
     groups = group_of.take(pillars.pillar_of)
-    inside = np.flatnonzero(obstacles.points[:, 3] < tops.take(groups))
+    inside = np.flatnonzero(obstacles.points[:, 3] < np.append(boxes[:, 4] + _HEADROOM, 0).take(groups))
+    members = np.flatnonzero(np.bincount(pillars.pillar_of.take(inside)))  # not those that only hang over it
+    sums = np.full((len(boxes), len(LABELS)), 1e-6)
+    np.add.at(sums, group_of[members], chances[members])
+    means = sums / sums.sum(axis=1, keepdims=True)
+    inside = inside[(1 - means[:, LABELS.index(UNKNOWN)] >= least).take(groups.take(inside))]
     crops = {
         int(groups[inside[rows[0]]]): inside[rows]
         for rows in group_rows(groups[inside].astype(np.min_scalar_type(len(boxes))))

@@ -13,18 +13,11 @@ from spac_core.io.detections import Detection
 from spac_core.simulate.lidar import LAYOUTS, Lidar
 from spac_core.simulate.raycast import Target
 from spac_core.simulate.shapes import Shape
+from spac_core.simulate.street import scanning
 from spac_core.simulate.street.layout import random_street
 from spac_core.simulate.street.plan import Stock
 from spac_core.simulate.street.rig import Rig, Sensor
-from spac_core.simulate.street.scanning import (
-    Conditions,
-    MeshGroup,
-    RoadUser,
-    meshes_of,
-    road_users,
-    scan_street,
-    scenery,
-)
+from spac_core.simulate.street.scanning import Conditions, MeshGroup, RoadUser
 
 FRAMES = 40
 PERIOD = 0.1
@@ -51,7 +44,10 @@ def simulate_drive(frames: int = FRAMES, seed: int = 0, layout: str = "64 beams,
     rng = np.random.default_rng(seed)
     ends = (-40.0, SPEED * PERIOD * max(frames, FRAMES) + 50.0)
     street = random_street(ends, Stock(rng), rng, "town", roughness=0.3, for_driving=True)
-    still, rig = MeshGroup(scenery(street, rng)), Rig([Sensor(Lidar(LAYOUTS[layout]), MOUNT, ranges=(1, RANGE))])
+    still, rig = (
+        MeshGroup(scanning.scenery(street, rng)),
+        Rig([Sensor(Lidar(LAYOUTS[layout]), MOUNT, ranges=(1, RANGE))]),
+    )
 
     @cache
     def surface(shape: Shape) -> np.ndarray:
@@ -60,9 +56,9 @@ def simulate_drive(frames: int = FRAMES, seed: int = 0, layout: str = "64 beams,
     for number in range(frames):
         seconds = number * PERIOD
         pose = street.terrain.pose(SPEED * seconds, street.lanes[0], 0.04 * np.sin(seconds), wheelbase=2.7)
-        users = road_users(street, seconds, around=(SPEED * seconds, RANGE))
-        groups = [still, MeshGroup(meshes_of(users))] if users else [still]
-        returns = scan_street(groups, users, rig, pose, Conditions(), rng)
+        users = scanning.road_users(street, seconds, around=(SPEED * seconds, RANGE))
+        groups = [still, MeshGroup(scanning.meshes_of(users))] if users else [still]
+        returns = scanning.scan_street(groups, users, rig, pose, Conditions(), rng)
         to_lidar = np.linalg.inv(pose @ MOUNT)
         points = (returns.points @ to_lidar[:3, :3].T + to_lidar[:3, 3]).astype(np.float32)
         sweep = Cloud(points, {"intensity": returns.facing.astype(np.float32)})

@@ -7,10 +7,10 @@ data:
     validation_shards: 4
   streets:
     sweeps:
-      shards: 50
+      shards: 35
   shape_share: 0
   overturned_share: 0.02
-steps: 5000
+steps: 4000
 batch_size: 256
 learning_rate: 0.0004
 warmup_steps: 50

@@ -5,7 +5,7 @@ model:
 data:
   sweeps:
     shards: 100
-steps: 22000
+steps: 26500
 batch_size: 4
 optimiser: muon
 learning_rate: 0.003
