@@ -39,7 +39,7 @@ setup(
         "open3d>=0.19; sys_platform != 'linux'",
         "plotly>=5.18",
         "pydantic>=2.5",
-        "pyyaml>=5.4",
+        "pyyaml>=6.0",
         "python-neo-lzf>=0.3",
         "rich>=13",
         "rosbags>=0.11.9,<0.12",

@@ -27,7 +27,7 @@ _ROAD_USER, _NAMED_CLASS = 1.0, 1.5
 _OTHER_SIZE = 2.5
 
 # The two stages see the same points, so their logits are weighted as by a logistic regression on simulated streets.
-_PROPOSAL_WEIGHT, _CROP_WEIGHT, _PROPOSAL_BIAS = 0.8, 0.5, -0.1
+_PROPOSAL_WEIGHT, _CROP_WEIGHT, _PROPOSAL_BIAS = 0.79, 0.5, -0.16
 # The errors to expect of a proposal's box: as a multiple of its own estimate, as a share of the size, and in radians.
 _PROPOSAL_CENTRE_ERROR, _PROPOSAL_SIZE_ERROR, _PROPOSAL_YAW_ERROR = 1.0, 0.1, math.radians(6)
 

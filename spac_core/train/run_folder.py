@@ -30,6 +30,7 @@ def exclusive(out: Path) -> Iterator[None]:
         yield
         return
     is_new, lock = not out.exists(), FileLock(out / ".lock")
+    out.mkdir(parents=True, exist_ok=True)
     try:
         lock.acquire(timeout=0)
     except Timeout:

@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
 import torch
+import yaml
 
 from spac_core.geometry import kernels
 
@@ -39,3 +41,15 @@ def test_a_triton_that_cannot_build_leaves_the_kernels_on_the_cpu(monkeypatch):
     monkeypatch.setattr(kernels, "_try_kernel", fail)
     with pytest.warns(RuntimeWarning, match="Triton failed"):
         assert not kernels.stay_on(torch.device("cuda:63"))
+
+
+def test_three_processes_with_the_dds_profile_fit_in_dockers_shared_memory(pytestconfig):
+    sizes = {
+        node.tag.partition("}")[2]: node.text for node in ET.parse(pytestconfig.rootpath / "config/fastdds.xml").iter()
+    }
+    assert 3 * (int(sizes["segment_size"]) + 2 * int(sizes["sendSocketBufferSize"])) < 60 * 2**20
+
+
+def test_rviz_keeps_a_cloud_until_the_next_however_slow_the_sensor(pytestconfig):
+    layout = yaml.safe_load((pytestconfig.rootpath / "config/completion.rviz").read_text())
+    assert {display.get("Decay Time", 0) for display in layout["Visualization Manager"]["Displays"]} == {0}

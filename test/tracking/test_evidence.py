@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from spac_core import Box, FreeSpace
+from spac_core import Box, Completer, FreeSpace
 from spac_core.geometry.overlap import box_iou
 from spac_core.io.detections import Detection
 from spac_core.simulate.scans import Subject, scan
@@ -35,11 +35,12 @@ def test_poor_hints_are_bettered_whichever_way_they_face(completer, looks):
     assert backwards == pytest.approx(hinted, abs=1e-3)
 
 
-def test_a_hint_settles_the_length_that_a_glimpse_leaves_open(completer, looks):
+def test_a_hint_settles_the_length_that_a_glimpse_leaves_open(looks):
     crop, box = max(looks, key=lambda look: len(look[0]))
     along = box.to_local(crop)[:, 0]
     end = np.sign(np.median(along))
-    glimpse = crop[end * along > box.size[0] / 2 - 0.5]
+    glimpse = crop[end * along > box.size[0] / 2 - 1.2]
+    completer = Completer.load(device="cpu", min_confidence=0.05)
     hints = [
         Box(box.from_local(np.array([-end * more / 2, 0, 0])), box.size + (more, 0, 0), box.rotation)
         for more in (-1, 1)

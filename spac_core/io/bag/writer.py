@@ -49,6 +49,7 @@ class BagWriter:
         self._connections: dict[str, interfaces.Connection] = {}
 
     def __enter__(self) -> BagWriter:
+        self._scratch.mkdir(exist_ok=True)
         self._lock = FileLock(self._scratch / "lock")
         try:
             self._lock.acquire(timeout=0)
