@@ -67,8 +67,9 @@ class CutSweep:
 
 
 def is_reported(crop: Crop) -> bool:
-    """A proposal that was looked at and rejected is no object. What the input itself called an object always is."""
-    return crop.proposal is None or crop.completion.refusal in (None, Refusal.OVERLOAD)
+    """What the input called an object always is one. A proposal must be accepted, or likely if time ran out."""
+    refusal = crop.completion.refusal
+    return crop.proposal is None or refusal is None or (refusal is Refusal.OVERLOAD and crop.proposal.is_likely)
 
 
 def _proposed(network: ProposalNet, sweep: Sweep, points: np.ndarray) -> list[Crop]:

@@ -48,7 +48,7 @@ class Pipeline:
         deadline = time.perf_counter() + seconds
         records = [[_placed(crop, scan) for crop in scan.crops] for scan in scans]
         contexts = {crop: scan.context for scan, crops in zip(scans, records, strict=True) for crop in crops}
-        waiting = sorted(contexts, key=_distance) if len(contexts) > BATCH else list(contexts)
+        waiting = sorted(contexts, key=_urgency) if len(contexts) > BATCH else list(contexts)
         while waiting:
             start, is_first = time.perf_counter(), len(waiting) == len(contexts)
             size = int(min(max((deadline - start) / self._seconds_per_crop, BATCH * is_first), len(waiting)))
@@ -106,5 +106,7 @@ def _placed(crop: Crop, scan: Scan) -> Crop:
     )
 
 
-def _distance(crop: Crop) -> float:
-    return math.dist(crop.points[0].tolist(), crop.origin.tolist()) if len(crop.points) else math.inf
+def _urgency(crop: Crop) -> tuple[bool, float]:
+    """Least for the nearest, but unlikely proposals come after all else."""
+    distance = math.dist(crop.points[0].tolist(), crop.origin.tolist()) if len(crop.points) else math.inf
+    return bool(crop.proposal and not crop.proposal.is_likely), distance

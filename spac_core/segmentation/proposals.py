@@ -37,6 +37,10 @@ class Proposal:
     classes: np.ndarray
     """The logarithm of the chance of each of LABELS."""
 
+    @property
+    def is_likely(self) -> bool:
+        return bool(np.exp(self.classes[LABELS.index(UNKNOWN)]) < 0.5)
+
 
 def propose(network: ProposalNet, obstacles: Obstacles, ground: Ground, least: float = WORTH_A_LOOK) -> list[Proposal]:
     """Those with a chance of `least` or more, in the level frame. Their rows are indices into the obstacles."""
