@@ -55,7 +55,7 @@ def _under_trees(sweep: StoredSweep, rng: np.random.Generator) -> StoredSweep:
     """With crowns over some of what stands there. They share pillars with what is under them, and must not hide it."""
     standing, crowns = sweep.obstacles().points, [np.empty((0, 4))]
     kinds = np.unique(sweep.owners, return_index=True)[1]
-    rows = np.concatenate([rng.permutation(kinds)[:4], rng.integers(len(standing), size=3)]) if len(standing) else []
+    rows = np.concatenate([rng.permutation(kinds)[:4], rng.permutation(len(standing))[:3]])
     for x, y, z, height in standing[rows] if rng.random() < 0.6 else ():
         radius, bottom, reach = rng.uniform(1, 3.5), rng.uniform(2.2, 3.6), max(np.hypot(x, y), 10)
         count = int(rng.uniform(5, 60) * radius**2 * (15 / reach) ** 1.5)

@@ -3,16 +3,19 @@
 import numpy as np
 
 from spac_core.geometry.canonical import spread_indices
+from spac_core.segmentation.ground import Ground
 from spac_core.segmentation.sweep import Sweep, SweepError
 
 _SAMPLE, _MIN_POINTS = 4096, 2000
 _CELL = 2.0
 """Metres, in which returns are counted."""
-# Returns thin out with range. Another place is the sensor's if it is so many metres away, if the correlation of range
-# with sparseness is at least the second there, and if that is more by the third than at the assumed place.
-_OTHER_PLACE, _CLEAR, _BETTER = 6.0, 0.55, 0.25
+# Returns thin out with range, so the densest place is the sensor's if range from it correlates with sparseness. At
+# these metres from the assumed place: the least correlation, and by how much it must beat that of the assumed place.
+# The densest returns of a narrow field of view lie some way ahead of their sensor, so a near place needs more proof.
+_DISTANCES, _CLEAR, _BETTER = (6.0, 15.0, 40.0), (0.4, 0.4, 0.25), (0.25, 0.2, -0.1)
 # A sweep is flat if its spread along one axis is under this share of that along the next.
 _FLAT = 0.3
+_DOWN = np.array([0.0, 0.0, -1.0])
 _BURIED = 0.4
 """Metres under the ground."""
 
@@ -52,7 +55,12 @@ def _other_up(points: np.ndarray, heights: np.ndarray) -> np.ndarray | None:
         return np.asarray(normal)
     ground_overhead = np.median(points[:, 2] - heights) > 0 and has_ground
     if ground_overhead and np.mean(heights < -_BURIED) > 0.01 + np.mean(heights > _BURIED):
-        return np.array([0.0, 0.0, -1.0])
+        return _DOWN
+    if (share := np.mean(np.abs(heights) < 0.1)) < 0.15:  # no ground below, so look for it above
+        flipped = (points * (1, 1, -1)).astype(np.float32)
+        levels = Ground.fit(flipped).level(flipped)
+        if np.median(levels) < 0 and np.mean(np.abs(flipped[:, 2] - levels) < 0.1) > max(2 * share, 0.1):
+            return _DOWN
     return None
 
 
@@ -64,7 +72,8 @@ def _other_place(points: np.ndarray) -> np.ndarray | None:
     cells, sparseness = points[first, :2], -np.log(counts)
     densest = np.argsort(sparseness)[: len(keys) // 10]
     place = np.average(points[first[densest]], axis=0, weights=counts[densest])
-    if np.hypot(*place[:2]) < _OTHER_PLACE:
+    if (distance := np.hypot(*place[:2])) < _DISTANCES[0]:
         return None
     here, there = (np.corrcoef(np.log(np.hypot(*(cells - at).T) + _CELL), sparseness)[0, 1] for at in (0, place[:2]))
-    return np.asarray(place) if there > max(_CLEAR, here + _BETTER) else None
+    clear, better = (np.interp(distance, _DISTANCES, values) for values in (_CLEAR, _BETTER))
+    return np.asarray(place) if there > max(clear, here + better) else None

@@ -164,3 +164,10 @@ def test_a_spoilt_street_has_the_vehicles_of_the_clean_one(completer, data_dir, 
     found, wanted = (vehicles(completer, data_dir / f"faults/sweeps/{name}.npy") for name in (spoilt, clean))
     assert len(wanted) + 1 >= len(found) >= len(wanted) >= 4
     assert np.linalg.norm(found[:, None] - wanted, axis=2).min(axis=0).max() < 1
+
+
+@pytest.mark.parametrize("name", ["person_by_car", "two_people", "below_ground", "street_clean"])
+def test_a_real_sweep_in_a_map_frame_is_refused(completer, data_dir, name):
+    for shift in ((100, 50, 3), (-250, 0, 0), (0, -60, 0)):
+        with pytest.raises(ValueError, match="map coordinates"):
+            completer.complete_sweep(np.load(data_dir / f"faults/sweeps/{name}.npy") + shift)
