@@ -1,16 +1,17 @@
 """Whole labelled sweeps, from $SPAC_DATA or the simulator, and how the road users found in them are scored."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 from drives import TEST_SEED
 from inputs import data_folder
-from scipy.optimize import linear_sum_assignment
 
 from spac_core import Box
-from spac_core.common.labels import ROAD_USERS, VEHICLES
-from spac_core.geometry.overlap import box_iou
+from spac_core.completion.publishing import detection_of
+from spac_core.geometry.overlap import inside_label
+from spac_core.io.detections import Detection
+from spac_core.replay.finding import FindingScores
+from spac_core.simulate.drive import simulate_drive
 from spac_core.simulate.street.plan import Stock
 from spac_core.simulate.street.sweeps import random_sweeps
 
@@ -19,6 +20,7 @@ class Label(NamedTuple):
     name: str
     box: Box
     points: int
+    id: str = ""
 
 
 class Street(NamedTuple):
@@ -35,7 +37,8 @@ def real_streets(name):
     with np.load(data_folder() / f"sweeps/{name}.npz") as archive:
         data = dict(archive)
     boxes = [Box.from_yaw(row[:3], row[3:6], row[6]) for row in data["box"].astype(float)]
-    labels = list(map(Label, data["label"].tolist(), boxes, data["count"].tolist()))
+    ids = ["" if track < 0 else str(track) for track in data["track"]]
+    labels = list(map(Label, data["label"].tolist(), boxes, data["count"].tolist(), ids))
     for index, steps in enumerate(np.split(data["steps"].T, data["offsets"][1:-1])):
         points = np.add.accumulate(steps, dtype=np.int16).astype(np.float32) / 100
         own = [labels[row] for row in np.flatnonzero(data["frame"] == index)]
@@ -57,54 +60,29 @@ def simulated_streets(streets):
         yield Street(sweep.points, labels, 10.0 * index)
 
 
+def driven_streets(frames, seed, layout):
+    """The successive sweeps of a simulated drive."""
+    for frame in simulate_drive(frames, seed, layout):
+        points = frame.sweep.points
+        labels = [Label(k.label, k.box, len(inside_label(points, k.box)), k.id) for k in frame.labels]
+        yield Street(points, labels, frame.stamp / 1e9, frame.pose @ frame.mount)
+
+
 class Scores:
+    """By the scorer of `spac replay`."""
+
     def __init__(self):
-        self.values = defaultdict(list)
+        self._finding = None
 
     def add(self, street, objects):
-        fits = np.array([[_fit(result, label) for result in objects] for label in street.labels])
-        fits = fits.reshape(len(street.labels), len(objects))
-        pairs = {row: k for row, k in zip(*linear_sum_assignment(fits, maximize=True), strict=True) if fits[row, k]}
-        for row, label in enumerate(street.labels):
-            if label.name in ROAD_USERS and label.points >= 20 and _in_view(street, label.box, 40):
-                self.values["vehicles" if label.name in VEHICLES else "people"].append(row in pairs)
-                if label.name in VEHICLES and label.points >= 100 and _in_view(street, label.box, 20):
-                    self.values["near vehicles"].append(row in pairs)
-                if label.name in VEHICLES and row in pairs:
-                    self.values["vehicle IoU"].append(fits[row, pairs[row]])
-        unmatched = [result for k, result in enumerate(objects) if k not in pairs.values()]
-        phantoms = [r for r in unmatched if _in_view(street, r.box, 30) and not any(_on(r, k) for k in street.labels)]
-        self.values["phantoms"].append(len(phantoms))
+        self._finding = self._finding or FindingScores(street.field_of_view)
+        labels = [Detection(label.box, label.name, id=label.id) for label in street.labels]
+        pose, counts = np.eye(4) if street.pose is None else street.pose, [label.points for label in street.labels]
+        self._finding.add(labels, counts, list(map(detection_of, objects)), street.stamp, pose)
+
+    def figures(self, *names):
+        summary = self._finding.summary()
+        return "  ".join(f"{n} {summary[n]:.4f} ({summary['counts'][n]})" for n in names if n in summary["counts"])
 
     def __str__(self):
-        names = ("vehicles", "near vehicles", "people", "phantoms", "vehicle IoU")
-        return "  ".join(f"{n} {np.mean(self.values[n]):.3f} ({len(self.values[n])})" for n in names if self.values[n])
-
-
-def _in_view(street, box, reach):
-    x, y, _ = box.centre
-    return np.hypot(x, y) < reach and abs(np.degrees(np.arctan2(y, x))) <= street.field_of_view / 2
-
-
-def _footprint(box, margin=0.0):
-    return Box.from_yaw((*box.centre[:2], 0), (*box.size[:2] + 2 * margin, 1), box.yaw)
-
-
-def _fit(result, label):
-    """Above zero if the result is that road user: its footprint IoU, or for a person its nearness."""
-    distance = np.hypot(*(result.box.centre - label.box.centre)[:2])
-    if distance > 10 or label.name not in ROAD_USERS or (result.label in VEHICLES) != (label.name in VEHICLES):
-        return 0.0
-    if label.name not in VEHICLES:
-        return float(distance <= 0.6) * (1 - distance)
-    iou = box_iou(_footprint(result.box), _footprint(label.box))
-    return iou * (iou >= 0.5)
-
-
-def _on(result, label):
-    """Whether a fifth of the result's footprint lies within 0.3 m of a label of its kind, or of no kind we know."""
-    if label.name in ROAD_USERS and (result.label in VEHICLES) != (label.name in VEHICLES):
-        return False
-    own, other = _footprint(result.box), _footprint(label.box, 0.3)
-    iou = box_iou(own, other)
-    return iou / (1 + iou) * (own.size.prod() + other.size.prod()) > 0.2 * own.size.prod()
+        return self.figures("recall", "near_recall", "person_recall", "phantoms_per_frame", "footprint_iou")

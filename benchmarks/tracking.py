@@ -1,20 +1,25 @@
-"""What tracks, hints and free space add: python benchmarks/tracking.py [tracks] [hints] [free_space] [--weights FILE]
+"""What tracks, hints and free space add: python benchmarks/tracking.py [JOB...] [--weights FILE]
 
-Uses the real data under SPAC_DATA, and for tracks also a simulated drive. benchmarks/speed.py has the timings.
+Uses the real data under SPAC_DATA, and simulated drives. benchmarks/speed.py has the timings.
 """
 
 import argparse
 import itertools
 
 import numpy as np
-from drives import crop_set, cut_by_labels, vehicle_figures
+from drives import crop_set, cut_by_labels, real_crops, simulated_crops, vehicle_figures
 from inputs import data_folder
 from scipy.spatial import KDTree
+from streets import Scores, driven_streets, real_streets, simulated_streets
 
 from spac_core import Box, Completer, FreeSpace, Tracker
+from spac_core.common.labels import ROAD_USERS
 from spac_core.geometry.overlap import box_iou
 from spac_core.io.kitti import open_kitti
+from spac_core.replay.finding import in_ellipse
 from spac_core.simulate.drive import simulate_drive
+
+DRIVES = ((7, "32 beams"), (8, "64 beams, downward"), (9, "16 beams"))
 
 
 def tracks(completer):
@@ -39,6 +44,54 @@ def _steadiness(pairs):
             last[seen.id] = now
     turned, length, renamed = 100 * np.mean(steps, axis=0)
     return f"turned round {turned:4.1f}%  length step {length:4.1f} cm  new track {renamed:.1f}%"
+
+
+def _drives():
+    return {"argoverse": [real_streets("argoverse")], "simulated": [driven_streets(30, *drive) for drive in DRIVES]}
+
+
+def motion(completer):
+    """Bare sweeps, tracked. In brackets is the number of cases."""
+    for name, drives in _drives().items():
+        scores = Scores()
+        for number, drive in enumerate(drives):
+            tracker = Tracker(completer)
+            for street in drive:
+                objects = tracker.update_sweep(street.points, street.stamp, street.pose).objects
+                scores.add(street._replace(labels=[k._replace(id=f"{number}/{k.id}") for k in street.labels]), objects)
+        print(f"{name:10}", scores.figures("velocity_error", "parked_still", "id_switches", "in_ellipse"), flush=True)
+
+
+def occlusions(completer):
+    """Four shadows, each 30 degrees wide, go round the sensor at 30 degrees a second, and so hide things for 1 s."""
+    for name, drives in _drives().items():
+        kept = []
+        for drive in drives:
+            tracker, last = Tracker(completer), {}
+            for street in drive:
+                bearings = np.degrees(np.arctan2(street.points[:, 1], street.points[:, 0]))
+                lit = street.points[(bearings - 30 * street.stamp % 90) % 90 > 30]
+                results = tracker.update_sweep(lit, street.stamp, street.pose, points=256).objects
+                for label, result in itertools.product(street.labels, results):
+                    if np.hypot(*(result.box.centre - label.box.centre)[:2]) < max(label.box.size[1], 1) / 2:
+                        stamp, track = last.get(label.id, (np.inf, None))
+                        kept += [track == result.track] if 0.35 < street.stamp - stamp < 2 else []
+                        last[label.id] = street.stamp, result.track
+        print(f"{name:10} ids kept after 0.3 to 2 s unseen: {np.mean(kept):.3f} ({len(kept)})", flush=True)
+
+
+def errors(completer):
+    """The share of true centres in the 95% ellipse, one frame at a time. `motion` has it for tracks."""
+    sets = {name: [seen for seen in real_crops(name) if seen.box] for name in ("kitti", "lyft", "apollo")}
+    for name, crops in {"simulated": [k for label in ROAD_USERS for k in simulated_crops(label, 60)], **sets}.items():
+        pairs = zip(completer.complete([seen.points for seen in crops], points=0, warn=False), crops, strict=True)
+        inside = [in_ellipse(r.box, r.box_error, seen.box.centre) for r, seen in pairs if not r.refusal]
+        print(f"{name:10} crops   in_ellipse {np.mean(inside):.3f} ({len(inside)})", flush=True)
+    for name, streets in {"simulated": simulated_streets(30), "kitti": real_streets("kitti")}.items():
+        scores = Scores()
+        for street in streets:
+            scores.add(street, completer.complete_sweep(street.points).objects)
+        print(f"{name:10} sweeps ", scores.figures("in_ellipse"), flush=True)
 
 
 def hints(completer):
@@ -92,7 +145,7 @@ def free_space(completer):
 
 
 def main():
-    jobs = {job.__name__: job for job in (tracks, hints, free_space)}
+    jobs = {job.__name__: job for job in (tracks, motion, occlusions, errors, hints, free_space)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(jobs)}; by default all")
     parser.add_argument("--weights")

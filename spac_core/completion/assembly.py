@@ -1,9 +1,12 @@
 """Joining a crop's own points with what the networks made of it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from spac_core.completion.crop import Crop
 from spac_core.completion.results import Completion, Refusal
+from spac_core.completion.uncertainty import box_variances
 from spac_core.geometry.kernels import cpu
 from spac_core.inference import ObjectEstimate
 
@@ -13,6 +16,8 @@ def assemble(crop: Crop) -> Completion:
     seen, estimate = crop.points, crop.estimate
     if estimate is None:
         return Completion.passed_through(seen.copy(), Refusal.NOT_RECOGNISED, "the model does not know such a shape")
+    if estimate.label not in crop.classes:
+        estimate = replace(estimate, points=seen[:0], point_confidence=estimate.point_confidence[:0], parts=None)
     points = np.concatenate([seen, estimate.points], dtype=seen.dtype)
     observed, interface = np.zeros(len(points), dtype=bool), np.zeros(len(points), dtype=bool)
     observed[: len(seen)] = interface[crop.usable[estimate.interface]] = True
@@ -25,7 +30,7 @@ def assemble(crop: Crop) -> Completion:
         box=crop.box or estimate.box,
         confidence=estimate.confidence,
         part=_parts(crop, estimate),
-        track=crop.track,
+        **(crop.tracked._asdict() if crop.tracked else {"box_error": np.sqrt(box_variances(crop))}),
     )
 
 

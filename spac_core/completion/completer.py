@@ -38,7 +38,7 @@ class History(Protocol):
         """Those whose estimates show them to be other objects than were recalled. Their `history` is cleared."""
 
     def learn(self, crops: list[Crop]) -> None:
-        """Take in the decisions, and set each accepted crop's `track`."""
+        """Take in the decisions, and set each accepted crop's `tracked`."""
 
 
 class Completer:

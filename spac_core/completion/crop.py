@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from spac_core.common.labels import UNKNOWN
+from spac_core.common.labels import ROAD_USERS
 from spac_core.completion.results import Completion
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.canonical import CanonicalCrop
 from spac_core.geometry.free_space import FreeSpace
 from spac_core.inference import ObjectEstimate, Prior
-from spac_core.io.detections import Detection, known_label
+from spac_core.io.detections import Detection
 from spac_core.segmentation.proposals import Proposal
+
+
+class Tracked(NamedTuple):
+    """What its track says of a crop that was accepted. These become fields of its `Completion`."""
+
+    track: int
+    box_error: np.ndarray
+    velocity: np.ndarray | None
+    velocity_error: float | None
 
 
 @dataclass(eq=False)
@@ -34,6 +44,8 @@ class Crop:
     detection: Detection | None = None
     """A detector's box, which may be well off."""
     proposal: Proposal | None = None
+    classes: Container[str] = ROAD_USERS
+    """As one of these it is completed. Any other road user gets its box and its track, but no points."""
 
     # From the sensor.
     origin: np.ndarray = field(default_factory=lambda: np.zeros(3))
@@ -51,7 +63,7 @@ class Crop:
     """An id that is trusted to stay with the object."""
     history: Prior | None = None
     """What earlier frames say of it."""
-    track: int | None = None
+    tracked: Tracked | None = None
 
     # From the networks.
     class_evidence: np.ndarray = field(init=False)
@@ -59,13 +71,3 @@ class Crop:
     estimate: ObjectEstimate | None = None
     """None unless it is accepted as a road user."""
     completion: Completion = field(init=False)
-
-    @property
-    def published(self) -> Detection:
-        """Its box, class, score and id. One that was passed through keeps those of its detector."""
-        result, given = self.completion, self.detection
-        identity = self.id or ("" if result.track is None else str(result.track))
-        if given and result.refusal:
-            label = known_label(given.label)
-            return Detection(given.box, given.label or label if label == UNKNOWN else label, given.score, identity)
-        return Detection(result.box, result.label, result.confidence, identity)

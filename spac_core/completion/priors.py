@@ -67,6 +67,19 @@ def _fused_boxes(track: Prior, prior: Prior) -> Prior:
     return replace(track, box=box, centre_weight=centre_weight, size_weight=size_weight)
 
 
+def prior_errors(crop: Crop) -> np.ndarray | None:
+    """(7,) the standard deviations that are assumed of the centre, size and yaw of a crop's proposal or detection."""
+    if crop.proposal:
+        centre, size = (
+            _PROPOSAL_CENTRE_ERROR * crop.proposal.centre_error,
+            _PROPOSAL_SIZE_ERROR * crop.proposal.box.size,
+        )
+        return np.array([*[centre] * 3, *size, _PROPOSAL_YAW_ERROR])
+    if crop.detection:
+        return np.array([*[_CENTRE_ERROR] * 3, *_SIZE_ERROR * crop.detection.box.size, _YAW_ERROR])
+    return None
+
+
 def overruled(crop: Crop, estimate: ObjectEstimate) -> bool:
     """Whether the crop's detector is surer of plainly another object."""
     detection = _applicable_detection(crop)

@@ -8,6 +8,7 @@ from enum import Enum
 import numpy as np
 
 from spac_core.geometry.boxes import Box
+from spac_core.geometry.covariance import pose_covariance
 
 
 class Refusal(str, Enum):
@@ -20,6 +21,8 @@ class Refusal(str, Enum):
     """It cannot be one object in metres near the sensor: a fault in the input."""
     OVERLOAD = "overload"
     """The caller had no time left for it."""
+    EXCLUDED = "excluded"
+    """It is beyond the range that the caller wants, or on the robot's own body."""
 
 
 class CropWarning(UserWarning):
@@ -51,6 +54,17 @@ class Completion:
     """From a `Tracker`, a number that stays with a completed object from frame to frame."""
     rows: np.ndarray | None = None
     """In a `Scene`, its observed points' indices in the sweep."""
+    box_error: np.ndarray | None = None
+    """(7,) standard deviations of a box that was estimated: of its centre and size along its own axes, and its yaw."""
+    velocity: np.ndarray | None = None
+    """(3,) m/s from a track's second sighting: over the ground if there are poses, or else relative to the sensor."""
+    velocity_error: float | None = None
+    """Its standard deviation along either axis of the ground."""
+
+    @property
+    def covariance(self) -> np.ndarray | None:
+        """(6, 6) of the box's centre and its turns about x, y and z, as in ROS."""
+        return None if self.box_error is None else pose_covariance(self.box, self.box_error)
 
     @classmethod
     def passed_through(cls, points: np.ndarray, refusal: Refusal, message: str) -> Completion:

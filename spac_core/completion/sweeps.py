@@ -30,6 +30,8 @@ class CutSweep:
     ground: np.ndarray
     """(N,) true for returns on the ground, or under it."""
     crops: list[Crop]
+    sweep: Sweep
+    """Levelled, with each return's height above the ground."""
 
     @classmethod
     def of(
@@ -56,7 +58,7 @@ class CutSweep:
             crop.origin, crop.free_space = origin, free_space
         ground = np.zeros(len(points), bool)
         ground[sweep.rows] = sweep.heights <= CLEARANCE
-        return cls(points, ground, crops)
+        return cls(points, ground, crops, sweep)
 
     def scene(self) -> Scene:
         """Once the crops have been completed."""

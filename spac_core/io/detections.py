@@ -1,12 +1,15 @@
 """Boxes with a class and an id, and their form as vision_msgs/Detection3DArray."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from spac_core.geometry.boxes import Box
+from spac_core.geometry.covariance import pose_covariance
 from spac_core.io.pointcloud2 import Make
 
 _MAX_VALUE = 1e9
@@ -25,6 +28,15 @@ class Detection:
     label: str = ""
     score: float = 1.0
     id: str = ""
+    box_error: np.ndarray | None = None
+    velocity: np.ndarray | None = None
+    velocity_error: float | None = None
+    """These three are as in a `Completion`."""
+
+    def transformed(self, transform: np.ndarray) -> Detection:
+        """In another frame, given the (4, 4) transform into it."""
+        velocity = None if self.velocity is None else transform[:3, :3] @ self.velocity
+        return replace(self, box=self.box.transformed(transform), velocity=velocity)
 
 
 def known_label(name: str) -> str:
@@ -82,11 +94,12 @@ def _decode(detection: Any) -> Detection | None:
 
 
 def _encode(detection: Detection, header: Any, make: Make) -> Any:
-    pose = encode_pose(detection.box, make)
+    pose, errors = encode_pose(detection.box, make), detection.box_error
+    covariance = np.zeros(36) if errors is None else pose_covariance(detection.box, errors).ravel()
     result = make(
         "vision_msgs/msg/ObjectHypothesisWithPose",
         hypothesis=make("vision_msgs/msg/ObjectHypothesis", class_id=detection.label, score=float(detection.score)),
-        pose=make("geometry_msgs/msg/PoseWithCovariance", pose=pose),
+        pose=make("geometry_msgs/msg/PoseWithCovariance", pose=pose, covariance=covariance),
     )
     bbox = make("vision_msgs/msg/BoundingBox3D", center=pose, size=encode_vector("Vector3", detection.box.size, make))
     return make("vision_msgs/msg/Detection3D", header=header, results=[result], bbox=bbox, id=detection.id)

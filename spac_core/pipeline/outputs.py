@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from spac_core.completion.publishing import published
 from spac_core.io.detections import encode_detections
 from spac_core.io.markers import encode_markers, encode_meshes
 from spac_core.io.pointcloud2 import Make, encode
@@ -30,7 +31,7 @@ class Output(NamedTuple):
 
 
 def _markers(job: Job) -> Any:
-    return encode_markers([crop.published for crop in job.result.completed()], job.header, job.make, job.first_marker)
+    return encode_markers(list(map(published, job.result.completed())), job.header, job.make, job.first_marker)
 
 
 def _meshes(job: Job) -> Any:

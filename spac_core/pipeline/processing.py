@@ -7,6 +7,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from spac_core.common.limits import DEFAULT_POINTS
 from spac_core.completion.completer import Completer
@@ -99,11 +100,7 @@ def _placed(crop: Crop, scan: Scan) -> Crop:
     by = scan.context.track_by if scan.context else "position"
     trusted = by == "ids" or (by == "auto" and crop.detection is not None)
     up = crop.up if crop.proposal else scan.up  # a proposal leans with its own ground
-    return Crop(
-        *(crop.points, crop.rows, crop.instance, crop.id, crop.box, crop.detection, crop.proposal),
-        *(scan.origin, up, crop.free_space),
-        track_key=crop.id if trusted and crop.id else None,
-    )
+    return replace(crop, origin=scan.origin, up=up, track_key=crop.id if trusted and crop.id else None)
 
 
 def _urgency(crop: Crop) -> tuple[bool, float]:

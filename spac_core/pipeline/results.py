@@ -10,6 +10,7 @@ import numpy as np
 
 from spac_core.common.parts import NO_PART
 from spac_core.completion.crop import Crop
+from spac_core.completion.publishing import published
 from spac_core.completion.results import Completion, Refusal
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.surface import Surface
@@ -66,7 +67,7 @@ class ScanResult:
         return Cloud(_join(parts, self.scan.cloud.points[:0]))
 
     def detections(self) -> list[Detection]:
-        return [crop.published for crop in self.objects]
+        return list(map(published, self.objects))
 
     def completed(self) -> list[Crop]:
         return [crop for crop in self.objects if not crop.completion.refusal]

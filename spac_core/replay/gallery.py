@@ -69,7 +69,7 @@ class _Podium:
 
 def _object(scored: ScoredFrame, sighting: Sighting) -> Exhibit:
     result = sighting.source.completion
-    facts = [f"frame {scored.number}", f"id {sighting.source.published.id[:80]}", f"{sighting.distance:.0f} m away"]
+    facts = [f"frame {scored.number}", f"id {sighting.detection.id[:80]}", f"{sighting.distance:.0f} m away"]
     verdict = f"{result.label} {result.confidence:.2f}" if sighting.completed else f"passed through: {result.message}"
     labels = [sighting.label.box] if sighting.label else []
     extra = {} if sighting.surface is None else {"truth": sighting.surface}

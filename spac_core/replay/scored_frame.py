@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from spac_core.completion.crop import Crop
+from spac_core.completion.publishing import published
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.chamfer import nearest_distances
 from spac_core.geometry.rigid import out_of_frame
@@ -57,9 +58,13 @@ class Sighting:
         return self.points[len(self.source.rows) :]
 
     @cached_property
-    def box(self) -> Box:
+    def detection(self) -> Detection:
         """As it was published."""
-        return self.source.published.box.transformed(self.to_level)
+        return published(self.source).transformed(self.to_level)
+
+    @property
+    def box(self) -> Box:
+        return self.detection.box
 
     @cached_property
     def centroid(self) -> np.ndarray:

@@ -1,10 +1,11 @@
-"""A constant-velocity Kalman filter. Its noise is the same along every axis, so the covariance is three numbers."""
+"""How far a track's predicted box is trusted: the covariance of a constant-velocity Kalman filter.
+
+It allows for a hard manoeuvre at any time, so that a box stays on its points. The networks correct the box itself.
+"""
 
 from __future__ import annotations
 
 from typing import NamedTuple
-
-import numpy as np
 
 
 class Covariance(NamedTuple):
@@ -31,7 +32,3 @@ class Covariance(NamedTuple):
             self.cov_position_velocity * var_observation / var_innovation,
             self.var_velocity - self.cov_position_velocity**2 / var_innovation,
         )
-
-    def velocity_correction(self, position_correction: np.ndarray) -> np.ndarray:
-        """What goes with a (3,) correction of the predicted position. The networks make that one, face by face."""
-        return self.cov_position_velocity / self.var_position * position_correction

@@ -15,9 +15,11 @@ from spac_core.completion.arguments import FreeSpaces, Hint, check_point_count, 
 from spac_core.completion.completer import Completer
 from spac_core.completion.crop import Crop
 from spac_core.completion.results import Completion, Scene
+from spac_core.completion.uncertainty import box_variances
 from spac_core.inference.prior import Evidence
 from spac_core.tracking.association import associate
 from spac_core.tracking.class_belief import ClassBelief, observed
+from spac_core.tracking.motion import compile_filter
 from spac_core.tracking.odometry import Odometry, checked_pose
 from spac_core.tracking.rejections import Rejection, Rejections
 from spac_core.tracking.track import Observation, Track
@@ -37,6 +39,7 @@ class Tracker:
         self.completer = completer
         self._numbers = numbers or itertools.count()
         self.reset()
+        compile_filter()
 
     def __len__(self) -> int:
         """How many objects are remembered."""
@@ -134,19 +137,21 @@ class _Step:
     new_tracks: list[Track] = field(default_factory=list)
     _middles: dict[Crop, np.ndarray] = field(default_factory=dict)
     _matches: dict[Crop, Track] = field(default_factory=dict)
+    _fallbacks: dict[Crop, Track | None] = field(default_factory=dict)
+    """The tracks that crops continue only if they are accepted on their own evidence."""
     _beliefs: dict[Crop, ClassBelief | None] = field(default_factory=dict)
 
     def recall(self, crops: list[Crop]) -> None:
         middles = np.reshape([crop.canonical.origin for crop in crops], (-1, 3)) @ self.pose[:3, :3].T
         middles += self.pose[:3, 3]
         earlier = [track for track in self.tracks if track.stamp < self.stamp]
-        matches = associate(earlier, middles, [crop.track_key for crop in crops], self.stamp)
+        matches = associate(earlier, crops, middles, self.stamp)
         rejected, to_crops = self.rejections.take(middles, self.stamp), np.linalg.inv(self.pose)
         for crop, middle, track, belief in zip(crops, middles, matches, rejected, strict=True):
             self._middles[crop] = middle
-            if belief and _is_anonymous(crop) and not (track and track.box.contains(middle[None], 0.5)[0]):
-                # It stands where something was just rejected, so it is that, and no track that may have moved here.
-                self._beliefs[crop], crop.history = belief, belief.prior()
+            if belief and _is_anonymous(crop) and not (track and track.holds(middle, self.stamp)):
+                # It stands where something was just rejected, so no track that may have moved here vouches for it.
+                self._beliefs[crop], crop.history, self._fallbacks[crop] = belief, belief.prior(), track
             elif track:
                 self._matches[crop], self._beliefs[crop] = track, track.belief
                 crop.history = track.prior(self.stamp, to_crops)
@@ -165,18 +170,23 @@ class _Step:
     def learn(self, crops: list[Crop]) -> None:
         rejected = []
         for crop in crops:
-            belief = observed(self._beliefs.get(crop), crop.class_evidence, accepted=crop.estimate is not None)
             track = self._matches.get(crop)
+            if track and not crop.estimate and _is_anonymous(crop) and not track.holds(self._middles[crop], self.stamp):
+                # Clutter within the wide gate of a hidden object says nothing of that object's class.
+                track, self._beliefs[crop] = None, None
+            belief = observed(self._beliefs.get(crop), crop.class_evidence, accepted=crop.estimate is not None)
             if crop.estimate:
                 lever = 0.0 if self.pose_is_known else math.hypot(*crop.canonical.sensor)
                 box, evidence = crop.estimate.box.transformed(self.pose), Evidence.of(crop.estimate.evidence)
-                observation = Observation(self.stamp, box, self._middles[crop], evidence, lever)
+                observation = Observation(self.stamp, box, self._middles[crop], evidence, box_variances(crop), lever)
+                if (fallback := self._fallbacks.get(crop)) and not fallback.contradicts(evidence):
+                    track = fallback
                 if track:
                     track.update(observation)
                 else:
                     track = self._matches[crop] = Track(next(self.numbers), observation, belief)
                     self.new_tracks.append(track)
-                crop.track = track.number
+                crop.tracked = track.report(self.pose[:3, :3])
             if track:
                 track.belief = belief
             elif _is_anonymous(crop):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from spac_core import Tracker
+from spac_core.completion.publishing import published
 from spac_core.io.cloud import Cloud
 from spac_core.pipeline import FrameContext, Pipeline, complete_frame, cut_crops, cut_sweep
 from spac_core.pipeline.processing import MAX_STREAMS
@@ -40,7 +41,7 @@ def test_a_bare_sweeps_vehicles_keep_their_ids(completer, drive):
     pipeline, ids = Pipeline(completer), []
     for number, frame in enumerate(drive):
         (answer,) = pipeline.complete([at(cut_sweep(completer, frame.sweep), number, pose=frame.pose @ frame.mount)])
-        found = [item.published for item in answer.completed()]
+        found = list(map(published, answer.completed()))
         assert len({item.id for item in found}) == len(found)
         ids.append({t.id: f.id for t in frame.labels for f in found if t.box.contains(f.box.centre[None])[0]})
     assert len(ids[0].items() & ids[-1].items()) >= 4

@@ -70,7 +70,7 @@ def test_only_a_surely_different_size_contradicts_a_track(length, error, other):
     def evidence(length, error):
         return Evidence(np.array([length, 2, 1.5]), np.full(3, error**2), 0.01, 0.01, 0.0)
 
-    first = Observation(0.0, Box(np.zeros(3), SIZE), np.zeros(3), evidence(4, 0.1), 0.0)
+    first = Observation(0.0, Box(np.zeros(3), SIZE), np.zeros(3), evidence(4, 0.1), np.ones(7), 0.0)
     assert Track(0, first, observed(None, np.zeros(5), True)).contradicts(evidence(length, error)) is other
 
 
