@@ -7,7 +7,7 @@
   <maintainer email="maintainers@spac-ros.invalid">The spac_ros project</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- torch and the other Python libraries come from pip: see docs/install.md. -->
+  <!-- The Python libraries come from pip: see docs/install.md. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>

@@ -26,7 +26,7 @@ def _vehicles(completer, count):
 
 
 def complete(count, weights="lidar", points=2048):
-    completer = Completer.load(weights, "cpu")
+    completer = Completer.load(weights, "cpu", threads=1)
     return partial(completer.complete, _vehicles(completer, count), points=points)
 
 
@@ -57,6 +57,13 @@ def sweep():
     return job
 
 
+def paper(name, *arguments):
+    """Its module imports torch, which the other jobs do without."""
+    import shapes
+
+    return getattr(shapes, name)(*arguments)
+
+
 def complete_files(folder, count):
     for number, crop in enumerate(inputs.shuffled_crops("vehicle")[:count]):
         write_cloud(Cloud(crop), folder / "crops" / f"{number}.pcd")
@@ -77,6 +84,11 @@ CALLS = {
     "Bare 120,000-point sweep to tracked objects": sweep,
     "parts model, 1 crop": partial(complete, 1, "parts"),
     "parts model, 1 crop to 300,000 points": partial(complete, 1, "parts", 300_000),
+    "pcn model, 1 object": partial(paper, "completing", 1),
+    "pcn model, 8 objects": partial(paper, "completing", 8),
+    "pcn training step, 1 pair": partial(paper, "training", 1),
+    "pcn training step, 8 pairs": partial(paper, "training", 8),
+    "Scoring 32 PCN outputs": partial(paper, "scoring"),
 }
 COMMANDS = {
     "`spac --help`": lambda _: ["--help"],

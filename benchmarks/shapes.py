@@ -1,6 +1,6 @@
 """The paper's model, its training and its evaluation, for speed.py.
 
-Uses the PCN pairs under SPAC_DATA, and untrained weights. Each of `JOBS` sets up, and returns what is to be timed.
+Uses the PCN pairs under SPAC_DATA, and untrained weights. Each job sets up, and returns what is to be timed.
 """
 
 import os
@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 
 import torch
 
+from spac_core import Box, Completer
 from spac_core.data.shapes import Case, ShapeSet, collate, observe
 from spac_core.evaluate import methods
 from spac_core.evaluate.protocols import score_shapes
-from spac_core.inference.loading import load_inference
 from spac_core.models.shape import ShapeModel
 from spac_core.models.weights import save_weights
 from spac_core.train.config_file import load_config
@@ -30,9 +30,8 @@ def seconds(job):
     return time.perf_counter() - start
 
 
-def pairs(categories=()):
-    data = CONFIG.data.model_copy(update={"categories": categories})
-    return ShapeSet(data, CONFIG.model, Path(os.environ["SPAC_DATA"], "pcn"), "test")
+def pairs():
+    return ShapeSet(CONFIG.data, CONFIG.model, Path(os.environ["SPAC_DATA"], "pcn"), "test")
 
 
 def setup(count):
@@ -42,12 +41,14 @@ def setup(count):
 
 
 def completing(count):
-    """From 2,048 points in any order: sampling, the edge detector and the network."""
+    """Through `Completer`, from 2,048 points in any order to 16,384."""
     model, batch = setup(count)
     with TemporaryDirectory() as folder:
         save_weights(model, Path(folder, "weights"))
-        model = load_inference(Path(folder, "weights"), "cpu").generator
-    return torch.inference_mode()(lambda: model(observe(batch, model.input_points)))
+        completer = Completer.load(Path(folder, "weights"), "cpu", threads=1)
+    box = Box.from_yaw((5, 0, 0), (0.6, 0.6, 0.6), 0)
+    crops = list(observe(batch, model.input_points).numpy() + box.centre)
+    return partial(completer.complete, crops, boxes=[box] * count, points=14_336)
 
 
 def training(count):
@@ -69,16 +70,6 @@ def training(count):
     return step
 
 
-def scoring(categories):
+def scoring():
     outputs = methods.read_predictions(Path(os.environ["SPAC_DATA"], "pcn_adapointr"))
-    return partial(score_shapes, pairs(categories), outputs)
-
-
-JOBS = {
-    "pcn model, 1 object": partial(completing, 1),
-    "pcn model, 8 objects": partial(completing, 8),
-    "pcn training step, 1 pair": partial(training, 1),
-    "pcn training step, 8 pairs": partial(training, 8),
-    "Scoring 4 PCN outputs": partial(scoring, ("car",)),
-    "Scoring 32 PCN outputs": partial(scoring, ()),
-}
+    return partial(score_shapes, pairs(), outputs)

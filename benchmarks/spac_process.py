@@ -9,10 +9,10 @@ from pathlib import Path
 import psutil
 
 
-def run_spac(*arguments, check=True, program=("-m", "spac_core.cli")):
+def run_spac(*arguments, check=True):
     """The seconds and the peak megabytes of memory that it took."""
     start, peak = time.perf_counter(), 0
-    command = [sys.executable, *program, *map(str, arguments)]
+    command = [sys.executable, "-m", "spac_core.cli", *map(str, arguments)]
     # Polled, since the kernel's own peak starts from this process's.
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:

@@ -18,7 +18,6 @@ from spac_core import Tracker
 from spac_core.cli.pictures import COLOURS
 from spac_core.common.labels import ROAD_USERS
 from spac_core.geometry.canonical import CanonicalCrop
-from spac_core.inference.loading import crop_networks
 from spac_core.models.pose import CanonicalBatch
 from spac_core.models.weights import load_weights
 from spac_core.segmentation.ground import CLEARANCE, Ground
@@ -76,7 +75,7 @@ def ground(*_):
 @torch.inference_mode()
 def fusion(completer, options):
     """The logistic regression that weights the two stages' logits in completion/priors.py."""
-    pose, _ = crop_networks(load_weights(options.weights or "lidar"), torch.device("cpu"))
+    pose = load_weights(options.weights or "lidar").pose
     logits, truth, users = [], [], slice(len(ROAD_USERS))
     for sweep in simulated_sweeps(150, seed=3):
         for crop in completer.cut_sweep(sweep.points).crops:

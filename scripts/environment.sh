@@ -2,7 +2,7 @@
 # Set-up that the scripts share. Environments live under .venv/; delete that folder to start afresh.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-TORCH=2.13.0
+PYTHON_VERSION=$(<"$ROOT/.python-version")
 
 say() { printf '\n==> %s\n' "$*" >&2; }
 has() { command -v "$1" >/dev/null; }
@@ -23,21 +23,35 @@ make_venv() {
     "$2" -m venv "${@:3}" "$1"
 }
 
+# make_python DIR VERSION: an environment of that Python, from the machine's own or else from conda-forge.
+make_python() {
+    [[ -x $1/bin/pip ]] && return
+    if "python$2" -V &>/dev/null; then
+        make_venv "$1" "python$2"
+    else
+        has micromamba && micromamba create -qy -p "$1" -c conda-forge "python=$2" pip
+    fi
+}
+
 # PyPI's torch for Linux brings several gigabytes of CUDA, of no use without a GPU.
 install_cpu_torch() {
     if [[ $(uname) != Linux ]] || nvidia-smi &>/dev/null || "$1" -c 'import torch' 2>/dev/null; then return; fi
-    "$1" -m pip install -q "torch==$TORCH+cpu" 2>/dev/null ||
-        "$1" -m pip install -q "torch==$TORCH+cpu" --extra-index-url https://download.pytorch.org/whl/cpu ||
+    "$1" -m pip install -q --retries 0 --timeout 15 torch --index-url https://download.pytorch.org/whl/cpu 2>/dev/null ||
         say "Found no CPU build of torch, so taking the default one"
 }
 
-# install_project DIR EXTRAS: once, and again when setup.py changes.
-install_project() {
-    [[ $1/installed -nt $ROOT/setup.py ]] && return
-    local python=$1/bin/python
-    say "Installing the project and its libraries in $1"
-    install_cpu_torch "$python"
-    "$python" -m pip install -q -e "$ROOT${2:+[$2]}"
-    "$python" -c 'import open3d' 2>/dev/null || install_system_packages libegl1 libgl1 libgomp1 libusb-1.0-0
-    touch "$1/installed"
+# is_current DIR: whether it was installed since the requirements last changed.
+is_current() {
+    [[ -e $1/installed && -z $(find "$ROOT/setup.py" "$ROOT/requirements" -newer "$1/installed") ]]
+}
+
+# pip_install DIR ARGUMENT...
+pip_install() {
+    say "Installing libraries in $1"
+    "$1/bin/python" -m pip install -q "${@:2}"
+}
+
+# install_open3d_libraries DIR
+install_open3d_libraries() {
+    "$1/bin/python" -c 'import open3d' 2>/dev/null || install_system_packages libegl1 libgl1 libgomp1 libusb-1.0-0
 }

@@ -9,8 +9,16 @@ from pathlib import Path
 
 import pytest
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # some tests import ONNX Runtime before the project does
 ROOT = Path(__file__).parents[1]
 BUILD_FOLDERS = ("build", "demo", "dist", "install", "log", "runs")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache_of_programs(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -13,3 +13,5 @@ MAX_RANGE = 300.0
 MAX_SWEEP_POINTS = 20_000_000
 MAX_OBJECTS = 5000
 """In one message."""
+PILLAR_FEATURES = 64
+"""That `segmentation.pillars` gives the proposal network for each pillar."""

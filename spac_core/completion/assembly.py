@@ -4,41 +4,47 @@ from dataclasses import replace
 
 import numpy as np
 
+from spac_core.completion.clearing import clear
 from spac_core.completion.crop import Crop
 from spac_core.completion.results import Completion, Refusal
 from spac_core.completion.uncertainty import box_variances
 from spac_core.geometry.kernels import cpu
-from spac_core.inference import ObjectEstimate
+from spac_core.geometry.rigid import out_of_frame
+from spac_core.inference import ObjectShape
 
 
-def assemble(crop: Crop) -> Completion:
+def assemble(crop: Crop, avoid_free_space: bool) -> Completion:
     """For a crop that passed screening."""
-    seen, estimate = crop.points, crop.estimate
-    if estimate is None:
+    seen, estimate, shape = crop.points, crop.estimate, crop.shape
+    if estimate is None or shape is None:
         return Completion.passed_through(seen.copy(), Refusal.NOT_RECOGNISED, "the model does not know such a shape")
     if estimate.label not in crop.classes:
-        estimate = replace(estimate, points=seen[:0], point_confidence=estimate.point_confidence[:0], parts=None)
-    points = np.concatenate([seen, estimate.points], dtype=seen.dtype)
-    observed, interface = np.zeros(len(points), dtype=bool), np.zeros(len(points), dtype=bool)
-    observed[: len(seen)] = interface[crop.usable[estimate.interface]] = True
+        shape = replace(shape, points=shape.points[:0], confidence=shape.confidence[:0], parts=None)
+    box, count = estimate.box, len(seen) + len(shape.points)
+    generated, confidence = out_of_frame(shape.points, box.rotation * box.size, box.centre), np.ones(count, np.float32)
+    confidence[len(seen) :] = shape.confidence
+    if avoid_free_space:
+        clear(generated, confidence[len(seen) :], estimate, crop)
+    observed, interface = np.zeros(count, dtype=bool), np.zeros(count, dtype=bool)
+    observed[: len(seen)] = interface[crop.usable[crop.canonical.indices[shape.interface]]] = True
     return Completion(
-        points,
+        np.concatenate([seen, generated], dtype=seen.dtype),
         observed,
         interface,
-        point_confidence=np.concatenate([np.ones(len(seen), dtype=np.float32), estimate.point_confidence]),
+        point_confidence=confidence,
         label=estimate.label,
         box=crop.box or estimate.box,
         confidence=estimate.confidence,
-        part=_parts(crop, estimate),
+        part=_parts(crop, shape),
         **(crop.tracked._asdict() if crop.tracked else {"box_error": np.sqrt(box_variances(crop))}),
     )
 
 
-def _parts(crop: Crop, estimate: ObjectEstimate) -> np.ndarray | None:
+def _parts(crop: Crop, shape: ObjectShape) -> np.ndarray | None:
     """An observed point has the part of the nearest point that the model saw."""
-    if estimate.parts is None:
+    if shape.parts is None:
         return None
-    seen, generated = np.split(estimate.parts.astype(np.uint8), [len(estimate.parts) - len(estimate.points)])
+    seen, generated = np.split(shape.parts.astype(np.uint8), [len(shape.parts) - len(shape.points)])
     local = (crop.points - crop.canonical.origin).clip(-1e9, 1e9).astype(np.float32)
     nearest = np.empty((1, len(local)), np.int64)
     cpu.nearest(local[None], local[crop.usable[crop.canonical.indices[: len(seen)]]][None], nearest)

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from spac_core.completion.crop import Crop
 from spac_core.geometry.boxes import Box, yaw_rotation
 from spac_core.geometry.canonical import CanonicalCrop, spread_indices
 from spac_core.geometry.free_space import STEP, FreeSpace, Image, emptiness, range_image
 from spac_core.geometry.kernels import cpu
 from spac_core.geometry.kernels.compiled import compiled
-from spac_core.inference import ObjectEstimate
+from spac_core.inference import ObjectEstimate, ObjectShape
 from spac_core.inference.prior import Evidence
 
 # Between these shares of a vehicle's height, rays may have gone through glass.
@@ -22,6 +23,8 @@ _FINEST = 0.04
 _STEPS = 5
 # Metres: how far a point may sink into its object.
 _SINK = 0.1
+# Metres: a point that moves this far keeps half its confidence.
+_DOUBT = 0.2
 # What is tried on a vehicle: metres off either end, and radians of turn.
 _TRIMS, _TURNS = (0.15, 0.3, 0.5, 0.8, 1.2), (0.02, -0.02, 0.05, -0.05, 0.1, -0.1)
 # The share of its points that a metre of trim, or a radian of turn, must bring out of empty space.
@@ -31,23 +34,12 @@ _PROBES = 256
 _kernel = compiled(error_model="numpy")
 
 
-def outside_free_space(
-    estimate: ObjectEstimate, canonical: CanonicalCrop, seen: np.ndarray, sweep: FreeSpace | None, may_refit: bool
-) -> ObjectEstimate:
-    """The estimate, kept out of a sweep's free space, or else out of that before the crop's (N, 3) `seen` points."""
-    if sweep and may_refit:
-        estimate = _refit(estimate, canonical, sweep)
-    _clear(estimate, canonical, seen, sweep)
-    return estimate
-
-
-def _refit(estimate: ObjectEstimate, canonical: CanonicalCrop, sweep: FreeSpace) -> ObjectEstimate:
+def refit(estimate: ObjectEstimate, shape: ObjectShape, canonical: CanonicalCrop, sweep: FreeSpace) -> ObjectEstimate:
     """A vehicle, shortened and turned where the sweep's rays pass through it. A crop's own rays cannot show this."""
     if estimate.label not in _WINDOWS:
         return estimate
-    box = estimate.box
-    probes = box.to_local(estimate.points[spread_indices(len(estimate.points), 2 * _PROBES)])
-    probes = probes[probes[:, 2] < (_WINDOWS[estimate.label][0] - 0.5) * box.size[2]]
+    box, probes = estimate.box, shape.points.take(spread_indices(len(shape.points), 2 * _PROBES), axis=0)
+    probes = probes[probes[:, 2] < _WINDOWS[estimate.label][0] - 0.5] * box.size
     seen = box.to_local(canonical.to_crop(canonical.points[: min(canonical.distinct, _PROBES // 2)]))
     front, rear, turn = _best_change(sweep.image, probes, seen, box.centre, box.size, box.rotation)
     if not (front or rear or turn):
@@ -55,25 +47,26 @@ def _refit(estimate: ObjectEstimate, canonical: CanonicalCrop, sweep: FreeSpace)
     rotation, pivot = box.rotation @ yaw_rotation(turn), seen.mean(axis=0)
     centre = box.from_local(pivot) + rotation @ (((rear - front) / 2, 0, 0) - pivot)
     fitted = Box(centre, box.size - (front + rear, 0, 0), rotation)
-    points = fitted.from_local(box.to_local(estimate.points) * fitted.size / box.size)
     evidence = Evidence.no_longer_than(estimate.evidence, fitted.size[0]) if front or rear else estimate.evidence
-    return replace(estimate, box=fitted, points=points, evidence=evidence)
+    return replace(estimate, box=fitted, evidence=evidence)
 
 
-def _clear(estimate: ObjectEstimate, canonical: CanonicalCrop, seen: np.ndarray, sweep: FreeSpace | None) -> None:
-    """Moves the estimate's points in place."""
-    low, high = _WINDOWS.get(estimate.label, (math.inf, math.inf))
-    if sweep:
-        image = sweep.image
+def clear(points: np.ndarray, confidence: np.ndarray, estimate: ObjectEstimate, crop: Crop) -> None:
+    """Move (M, 3) generated points out of the sweep's free space, or else out of the way of the crop's own rays.
+
+    This is done in place. The further a point moves, the more of its (M,) confidence it loses.
+    """
+    canonical, (low, high) = crop.canonical, _WINDOWS.get(estimate.label, (math.inf, math.inf))
+    if crop.free_space:
+        image = crop.free_space.image
     else:
         # These rays end on the object. One that seems to cross the roof went in at a window, just under it.
-        high = math.inf
-        step = max(STEP, _FINEST / max(math.hypot(*canonical.sensor), 1))
+        high, step = math.inf, max(STEP, _FINEST / max(math.hypot(*canonical.sensor), 1))
         image = range_image(
-            seen.astype(np.float64), canonical.origin + canonical.rotation @ canonical.sensor, canonical.rotation, step
+            crop.points.take(crop.usable, axis=0).astype(np.float64), crop.origin, canonical.rotation, step
         )
     box, goals = estimate.box, canonical.to_crop(canonical.points[: canonical.distinct])
-    _move_out_of_free_space(image, estimate.points, goals, box.centre, box.rotation / box.size, low, high)
+    _move_out_of_free_space(image, points, confidence, goals, box.centre, box.rotation / box.size, low, high)
 
 
 @_kernel
@@ -123,7 +116,14 @@ def _misfit(
 
 @_kernel
 def _move_out_of_free_space(
-    image: Image, points: np.ndarray, seen: np.ndarray, centre: np.ndarray, axes: np.ndarray, low: float, high: float
+    image: Image,
+    points: np.ndarray,
+    confidence: np.ndarray,
+    seen: np.ndarray,
+    centre: np.ndarray,
+    axes: np.ndarray,
+    low: float,
+    high: float,
 ) -> None:
     """Each point in empty space moves until it is hidden. `axes` takes offsets from the centre to the unit cube.
 
@@ -146,7 +146,12 @@ def _move_out_of_free_space(
     nearest = np.empty((1, len(rows)), np.int64)
     cpu.nearest((moved - centre).astype(np.float32)[None], (seen - centre).astype(np.float32)[None], nearest)
     _advance(image, moved, seen[nearest[0]] - moved, weights)
-    points[rows] = moved
+    for i, row in enumerate(rows):
+        squared = 0.0
+        for axis in range(3):
+            squared += (moved[i, axis] - points[row, axis]) ** 2
+            points[row, axis] = moved[i, axis]
+        confidence[row] /= 1 + squared / _DOUBT**2
 
 
 @_kernel

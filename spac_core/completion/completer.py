@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
-from scipy.special import log_softmax
 
 from spac_core.common.limits import DEFAULT_MIN_CONFIDENCE, DEFAULT_POINTS
 from spac_core.completion.arguments import FreeSpaces, Hint, check_point_count, make_crops, warn_of_faults
 from spac_core.completion.assembly import assemble
-from spac_core.completion.clearing import outside_free_space
+from spac_core.completion.clearing import refit
 from spac_core.completion.crop import Crop
 from spac_core.completion.priors import frame_prior, overruled, with_history
 from spac_core.completion.results import Completion, Scene
@@ -24,7 +22,7 @@ from spac_core.completion.sweeps import CutSweep
 from spac_core.completion.wrong_up import name_wrong_up
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.free_space import FreeSpace
-from spac_core.inference import Inference, load_inference
+from spac_core.inference import Device, Inference, load_inference
 from spac_core.inference.sample import sample_crop
 
 
@@ -36,6 +34,9 @@ class History(Protocol):
 
     def disown(self, crops: list[Crop]) -> list[Crop]:
         """Those whose estimates show them to be other objects than were recalled. Their `history` is cleared."""
+
+    def recall_shapes(self, crops: list[Crop], points: int) -> None:
+        """Set the `shape` of each accepted crop that shows nothing new of its object."""
 
     def learn(self, crops: list[Crop]) -> None:
         """Take in the decisions, and set each accepted crop's `tracked`."""
@@ -55,20 +56,24 @@ class Completer:
     def load(
         cls,
         weights: str | Path | None = None,
-        device: str | torch.device | None = None,
+        device: object = None,
         min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+        threads: int = 0,
     ) -> Completer:
-        """Load a weights file, by default the shipped one, onto a device, by default CUDA where there is one."""
-        return cls(load_inference(weights or "lidar", device), min_confidence)
+        """Load a weights file, by default the shipped one, onto a device, by default CUDA where there is one.
+
+        On the CPU its networks use `threads` threads. With 0 that is one for a LiDAR model, and all cores for others.
+        """
+        return cls(load_inference(weights or "lidar", device, threads), min_confidence)
 
     @property
-    def device(self) -> torch.device:
+    def device(self) -> Device:
         return self._inference.device
 
     @property
     def part_names(self) -> tuple[str, ...]:
         """What the numbers in a result's `part` stand for; empty if the model does not tell parts apart."""
-        return getattr(self._inference.generator, "part_names", ())
+        return self._inference.part_names
 
     def warm_up(self, points: int = DEFAULT_POINTS) -> None:
         """Compile and load every kernel now, so that the first real call for `points` is as quick as the rest."""
@@ -78,8 +83,9 @@ class Completer:
             # In a given box it is completed, whatever it looks like.
             crop, rays = Crop(cloud.astype(kind), box=box), FreeSpace(cloud)
             self.complete_crops([crop], points)
-            assert crop.estimate is not None
-            outside_free_space(replace(crop.estimate, label="vehicle"), crop.canonical, cloud, rays, may_refit=True)
+            assert crop.estimate
+            assert crop.shape
+            refit(replace(crop.estimate, label="vehicle"), crop.shape, crop.canonical, rays)
             road = np.random.default_rng(0).uniform((-20, -20, -0.75), (20, 20, -0.75), (2000, 3))
             for detections in (None, [box]):
                 self.cut_sweep(np.concatenate([cloud, road], dtype=kind), detections=detections)
@@ -142,19 +148,25 @@ class Completer:
         usable = [crop for crop in crops if screen(crop, self._inference.input_points)]
         if history:
             history.recall(usable)
-        self._estimate(usable, int(points))
+        self._locate(usable)
         if history:
-            self._estimate(history.disown(usable), int(points))
+            self._locate(history.disown(usable))
+            history.recall_shapes(usable, points)
+        self._shape([crop for crop in usable if crop.estimate], int(points))
+        if history:
             history.learn(usable)
         for crop in usable:
-            crop.completion = assemble(crop)
+            crop.completion = assemble(crop, avoid_free_space=not self._needs_boxes)
         name_wrong_up(usable, self._inference)
 
-    def _estimate(self, crops: list[Crop], points: int) -> None:
+    @property
+    def _needs_boxes(self) -> bool:
+        """Such a model is for meshes and the like, whose partial clouds need not come from any sensor."""
+        return not self._inference.completes
+
+    def _locate(self, crops: list[Crop]) -> None:
         """Set each crop's `class_evidence` and `estimate`."""
-        # A model that needs a box is for meshes and the like, whose partial clouds need not come from any sensor.
-        needs_boxes = not self._inference.generator.completes
-        if needs_boxes and not all(crop.box for crop in crops):
+        if self._needs_boxes and not all(crop.box for crop in crops):
             raise ValueError(
                 "these weights complete an object only in a box that is given, and a crop has none: pass a Box for "
                 "each crop as `boxes`, or use weights for LiDAR, such as the shipped ones"
@@ -163,12 +175,21 @@ class Completer:
             return
         priors = [frame_prior(crop) for crop in crops]
         merged = [with_history(prior, crop.history) for prior, crop in zip(priors, crops, strict=True)]
-        estimates, logits = self._inference([crop.canonical for crop in crops], merged, points, self.min_confidence)
+        estimates, logits = self._inference.locate([crop.canonical for crop in crops], merged, self.min_confidence)
         logits = logits * [[prior.crop_weight] for prior in priors] + [prior.classes for prior in priors]
-        for crop, estimate, evidence in zip(crops, estimates, log_softmax(logits, axis=1), strict=True):
-            if estimate and overruled(crop, estimate):
-                estimate = None
-            if estimate and not needs_boxes:
-                seen = crop.points.take(crop.usable, axis=0)
-                estimate = outside_free_space(estimate, crop.canonical, seen, crop.free_space, may_refit=not crop.box)
-            crop.estimate, crop.class_evidence = estimate, evidence
+        logits -= np.logaddexp.reduce(logits, axis=1, keepdims=True)
+        for crop, estimate, evidence in zip(crops, estimates, logits, strict=True):
+            crop.estimate = None if estimate is None or overruled(crop, estimate) else estimate
+            crop.class_evidence = evidence
+
+    def _shape(self, crops: list[Crop], points: int) -> None:
+        """Set the `shape` of each accepted crop that has none, and fit its box to the sweep's free space."""
+        bare = [crop for crop in crops if crop.shape is None]
+        estimates = [crop.estimate for crop in bare if crop.estimate]
+        for crop, shape in zip(
+            bare, self._inference.generate([c.canonical for c in bare], estimates, points), strict=True
+        ):
+            crop.shape = shape
+        for crop in crops:
+            if crop.estimate and crop.shape and crop.free_space and not crop.box:
+                crop.estimate = refit(crop.estimate, crop.shape, crop.canonical, crop.free_space)

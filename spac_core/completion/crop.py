@@ -13,7 +13,7 @@ from spac_core.completion.results import Completion
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.canonical import CanonicalCrop
 from spac_core.geometry.free_space import FreeSpace
-from spac_core.inference import ObjectEstimate, Prior
+from spac_core.inference import ObjectEstimate, ObjectShape, Prior
 from spac_core.io.detections import Detection
 from spac_core.segmentation.proposals import Proposal
 
@@ -70,4 +70,6 @@ class Crop:
     """The logarithm of the chance of each of LABELS, by this frame alone."""
     estimate: ObjectEstimate | None = None
     """None unless it is accepted as a road user."""
+    shape: ObjectShape | None = None
+    """Of an accepted road user: generated now, or kept from an earlier frame."""
     completion: Completion = field(init=False)

@@ -1,5 +1,6 @@
 """What happens to a crop before any network sees it: can it be one object, in metres, near the sensor?"""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -8,9 +9,10 @@ from spac_core.common.limits import MAX_CROP_POINTS, MAX_EXTENT, MAX_RANGE, MIN_
 from spac_core.completion.crop import Crop
 from spac_core.completion.results import Completion, Refusal
 from spac_core.geometry.canonical import CanonicalCrop, level_frame, spread_indices
+from spac_core.geometry.kernels.compiled import compiled
 
 # The networks' points are chosen among this many, so time hardly grows with the crop.
-_CANDIDATES = 4096
+_CANDIDATES = 2048
 # Up to this share of a crop may be stray returns, far from the rest.
 _STRAY_SHARE = 0.03
 # Metres: no road user's points have this standard deviation across its length.
@@ -26,7 +28,7 @@ class RefusedError(Exception):
 def screen(crop: Crop, count: int) -> bool:
     """Give the crop its `canonical` form of `count` points, or else a `completion` that says why it has none."""
     try:
-        crop.usable = usable_rows(crop.points, crop.origin)
+        crop.usable = usable_rows(np.ascontiguousarray(crop.points), crop.origin)
         level = crop.box.rotation if crop.box else _level(*crop.up.tolist())  # a given box knows which way is up
         crop.canonical = CanonicalCrop.of(crop.points.take(crop.usable, axis=0), crop.origin, level, count)
         _require_points(crop.canonical.distinct)
@@ -48,22 +50,55 @@ def usable_rows(points: np.ndarray, sensor: np.ndarray) -> np.ndarray:
     if len(points) > MAX_CROP_POINTS:
         raise RefusedError(Refusal.IMPLAUSIBLE, f"the crop has over {MAX_CROP_POINTS:,} points: thin it, or cut it up")
     rows = spread_indices(len(points), _CANDIDATES)
-    columns = np.ascontiguousarray(points.take(rows, axis=0).T, dtype=np.float64)
-    real = columns.any(axis=0)  # drivers write a missing return as (0, 0, 0)
-    if not real.all():
+    offsets, near, distance, extent = _measure(
+        points if len(rows) == len(points) else points.take(rows, axis=0), sensor
+    )
+    if not len(near):
         rows = np.flatnonzero(points.any(axis=1))
         rows = rows[spread_indices(len(rows), _CANDIDATES)]
-        columns = np.ascontiguousarray(points.take(rows, axis=0).T, dtype=np.float64)
+        _require_points(len(rows))
+        offsets, near, distance, extent = _measure(points.take(rows, axis=0), sensor)
     _require_points(len(rows))
-
-    columns = columns.clip(-1e30, 1e30) - sensor[:, None]
-    middle = np.partition(columns, len(rows) // 2, axis=1)[:, len(rows) // 2]
-    reach = np.sqrt(np.square(columns - middle[:, None]).sum(axis=0))
-    bulk = int((1 - _STRAY_SHARE) * (len(rows) - 1))
-    radius = float(np.partition(reach, bulk)[bulk])
-    near = reach <= 2 * radius + 3
-    _require_plausible(float(np.sqrt(middle @ middle)), 2 * radius, columns, near)
+    _require_plausible(distance, extent, offsets, near)
     return rows[near]
+
+
+@compiled()
+def _measure(points: np.ndarray, sensor: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """The points' (3, N) offsets from the sensor, which of them are no strays, and their bulk's distance and extent.
+
+    The second is empty if any point is (0, 0, 0), which is how drivers write a missing return.
+    """
+    count = len(points)
+    offsets, middle, reach = np.empty((3, count)), np.empty(3), np.zeros(count)
+    for i in range(count):
+        if not (points[i, 0] or points[i, 1] or points[i, 2]):
+            return offsets, np.empty(0, np.bool_), 0.0, 0.0
+        for axis in range(3):
+            offsets[axis, i] = min(max(points[i, axis], -1e30), 1e30) - sensor[axis]
+    for axis in range(3):
+        middle[axis] = _ranked(offsets[axis].copy(), count // 2)
+        for i in range(count):
+            reach[i] += (offsets[axis, i] - middle[axis]) ** 2
+    radius = math.sqrt(_ranked(reach.copy(), int((1 - _STRAY_SHARE) * (count - 1))))
+    return offsets, reach <= (2 * radius + 3) ** 2, math.sqrt((middle * middle).sum()), 2 * radius
+
+
+@compiled()
+def _ranked(values: np.ndarray, rank: int) -> float:
+    """The value of that rank, by a quickselect without branches to mispredict, which overwrites the values."""
+    count, above = len(values), np.empty_like(values)
+    while True:
+        pivot, lower, higher = values[int(count * 0.618)], 0, 0
+        for i in range(count):
+            values[lower] = above[higher] = value = values[i]
+            lower, higher = lower + (value < pivot), higher + (value > pivot)
+        if rank < lower:
+            count = lower
+        elif rank >= count - higher:
+            values, above, rank, count = above, values, rank - (count - higher), higher
+        else:
+            return float(pivot)
 
 
 def _require_points(count: int) -> None:

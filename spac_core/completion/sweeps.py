@@ -14,8 +14,8 @@ from spac_core.completion.crop import Crop
 from spac_core.completion.results import Refusal, Scene
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.free_space import FreeSpace
+from spac_core.inference import Runner
 from spac_core.io.detections import Detection
-from spac_core.models.proposals import ProposalNet
 from spac_core.segmentation.detections import choose_points
 from spac_core.segmentation.ground import CLEARANCE
 from spac_core.segmentation.proposals import propose
@@ -36,7 +36,7 @@ class CutSweep:
     @classmethod
     def of(
         cls,
-        network: ProposalNet,
+        network: Runner,
         cloud: ArrayLike,
         sensor_origin: ArrayLike | None,
         up: ArrayLike | None,
@@ -74,7 +74,7 @@ def is_reported(crop: Crop) -> bool:
     return crop.proposal is None or refusal is None or (refusal is Refusal.OVERLOAD and crop.proposal.is_likely)
 
 
-def _proposed(network: ProposalNet, sweep: Sweep, points: np.ndarray) -> list[Crop]:
+def _proposed(network: Runner, sweep: Sweep, points: np.ndarray) -> list[Crop]:
     (obstacles, rows), from_level = sweep.obstacles(), np.linalg.inv(sweep.to_level)
     crops = []
     for proposal in propose(network, obstacles, sweep.ground):

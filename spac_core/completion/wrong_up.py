@@ -4,7 +4,7 @@ import numpy as np
 
 from spac_core.completion.crop import Crop
 from spac_core.completion.results import Completion, Refusal
-from spac_core.geometry.canonical import CanonicalCrop, level_frame
+from spac_core.geometry.canonical import CanonicalCrop, direction_text, level_frame
 from spac_core.inference import Inference, Prior
 
 # The usual mistakes, in the axes of the up that was given: z down, and a camera's or a mesh's y.
@@ -22,15 +22,15 @@ def name_wrong_up(crops: list[Crop], inference: Inference) -> None:
     if not trials:
         return
     turned = [
-        CanonicalCrop.of(crop.canonical.to_crop(crop.canonical.points), crop.origin, level_frame(up), count)
+        CanonicalCrop.of(
+            crop.canonical.to_crop(crop.canonical.points), crop.origin, level_frame(up), inference.input_points
+        )
         for crop, up in trials
-        for count in [inference.input_points]
     ]
-    estimates, _ = inference(turned, [Prior()] * len(trials), None, _PROOF)
+    estimates, _ = inference.locate(turned, [Prior()] * len(trials), _PROOF)
     for (crop, up), estimate in zip(trials, estimates, strict=True):
         if estimate and estimate.label == "vehicle":
-            direction = " ".join(f"{value + 0:.2g}" for value in up.round(2))
-            cause = f"it is a vehicle only if up is {direction}: give that as up, or set up_frame"
+            cause = f"it is a vehicle only if up is {direction_text(up, 2)}: give that as up, or set up_frame"
             crop.completion = Completion.passed_through(crop.completion.points, Refusal.IMPLAUSIBLE, cause)
 
 

@@ -11,7 +11,7 @@ from spac_core.common.labels import LABELS, UNKNOWN
 from spac_core.common.limits import MIN_CROP_POINTS
 from spac_core.data.shards import ShardConfig, ensure_shards, read_shard
 from spac_core.geometry.boxes import Box
-from spac_core.geometry.canonical import CanonicalCrop
+from spac_core.geometry.canonical import CanonicalCrop, poses_of
 from spac_core.simulate.scans import Subject, scan
 from spac_core.simulate.shapes import random_shape
 
@@ -76,7 +76,7 @@ def scan_row(
 ) -> tuple[object, ...]:
     """One of `Scans`, from an (N, 3) crop and its true box, with the sensor at the origin. `level` has up last."""
     canonical = CanonicalCrop.of(crop, np.zeros(3), np.eye(3) if level is None else level, points)
-    truth = canonical.pose_of(box), canonical.rotation.T @ box.rotation, LABELS.index(label), shape
+    truth = poses_of([canonical], [box])[0], canonical.rotation.T @ box.rotation, LABELS.index(label), shape
     return canonical.points, canonical.distinct, canonical.sensor, *truth
 
 

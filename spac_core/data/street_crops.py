@@ -11,7 +11,7 @@ from spac_core.common.progress import tracked
 from spac_core.common.settings import Settings
 from spac_core.data.scan_cache import NO_SHAPE, Scans, scan_row, scans_of
 from spac_core.data.sweep_cache import StoredSweep, SweepSetConfig
-from spac_core.models.proposals import ProposalNet
+from spac_core.inference import Runner
 from spac_core.segmentation.ground import Ground
 from spac_core.segmentation.proposals import Proposal, propose
 
@@ -29,7 +29,7 @@ class StreetCropConfig(Settings):
     """Of each batch."""
 
 
-def street_crops(sweeps: Sequence[StoredSweep], network: ProposalNet, points: int) -> Scans:
+def street_crops(sweeps: Sequence[StoredSweep], network: Runner, points: int) -> Scans:
     """Each with `points` points. They have no true surface."""
     rows = []
     for sweep in tracked(sweeps, "Cutting sweeps", len(sweeps)):

@@ -10,7 +10,7 @@ from spac_core.common.labels import LABELS, UNKNOWN
 from spac_core.data.sweep_cache import UNLABELLED, StoredSweep
 from spac_core.geometry.boxes import yaw_rotation
 from spac_core.models.proposals import Level, ProposalConfig
-from spac_core.segmentation.pillars import TOP, Pillars, padded
+from spac_core.segmentation.pillars import TOP, Pillars
 
 # A road user with fewer points cannot be told from clutter, so it counts neither way.
 _MIN_POINTS = 6
@@ -42,13 +42,19 @@ def sweep_batch(
         parts.append(part)
     batch = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     return {
-        name: torch.from_numpy(values if name in ("rows", "truth") else padded(values))
+        name: torch.from_numpy(values if name in ("rows", "truth") else _padded(values))
         for name, values in batch.items()
     }
 
 
 def levels_of(batch: dict[str, Tensor], config: ProposalConfig) -> list[Level]:
     return [Level(*(batch[f"{name} {level}"] for name in Level._fields)) for level in range(len(config.widths))]
+
+
+def _padded(rows: np.ndarray) -> np.ndarray:
+    """With empty rows added, up to one of four sizes in each doubling, so that the allocator can reuse its blocks."""
+    step = max(64, 2 ** (len(rows) - 1).bit_length() // 8)
+    return np.concatenate([rows, np.zeros((-len(rows) % step, *rows.shape[1:]), rows.dtype)])
 
 
 def _under_trees(sweep: StoredSweep, rng: np.random.Generator) -> StoredSweep:

@@ -20,7 +20,8 @@ from spac_core.evaluate.paper import paper_figures
 from spac_core.evaluate.protocols import Outcome, score_kitti, score_shapes
 from spac_core.inference import choose_device
 from spac_core.models.shape import ShapeModel, ShapeModelConfig
-from spac_core.models.weights import load_weights, training_record
+from spac_core.models.weights import load_weights
+from spac_core.models.weights_file import training_record
 
 FORMAT_VERSION = 1
 

@@ -29,7 +29,7 @@ Method = Callable[[Sequence[str], Iterable[Problem]], Iterator[np.ndarray]]
 """From the problems' names, which are known ahead, and the problems, to an (M, 3) output for each."""
 
 
-def run_model(model: ShapeModel, device: torch.device) -> Method:
+def run_model(model: ShapeModel, device: str) -> Method:
     model, count = model.to(device).eval(), model.config.shape.input_points
 
     def method(_: Sequence[str], problems: Iterable[Problem]) -> Iterator[np.ndarray]:

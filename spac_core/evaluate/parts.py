@@ -25,7 +25,8 @@ from spac_core.inference import choose_device
 from spac_core.io.cloud import Cloud
 from spac_core.io.formats import read_cloud, write_cloud
 from spac_core.models.parts import PartsModel, PartsModelConfig
-from spac_core.models.weights import load_weights, training_record
+from spac_core.models.weights import load_weights
+from spac_core.models.weights_file import training_record
 
 PAPER_SHARE_ERRORS = {"airplane": 0.0195, "car": 0.0093, "chair": 0.0238, "lamp": 0.0044, "table": 0.0127}
 """SPoVT's row in Table 1 of its supplement, on PCN. Quoted, not measured."""

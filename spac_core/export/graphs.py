@@ -1,22 +1,27 @@
 """What goes into an exported graph, and inputs to try it on."""
 
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spac_core.common.labels import ROAD_USERS
+from spac_core.common.labels import LABELS, ROAD_USERS
 from spac_core.common.limits import DEFAULT_MIN_CONFIDENCE, DEFAULT_POINTS
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.canonical import CanonicalCrop
+from spac_core.geometry.patch_grid import patch_grid
+from spac_core.geometry.poses import out_of_pose, scaled
 from spac_core.geometry.sampling import farthest_points, take
-from spac_core.inference.loading import crop_networks
-from spac_core.inference.networks import Networks
-from spac_core.inference.prior import Prior, prior_row
+from spac_core.inference.loading import stand_in
+from spac_core.inference.prior import Prior, prior_rows
+from spac_core.inference.runner import StepName
+from spac_core.inference.steps import Step, make_step
 from spac_core.models.proposals import ProposalNet
 from spac_core.models.shape import ShapeModel
-from spac_core.models.weights import Model, load_weights
+from spac_core.models.weights import load_weights
+from spac_core.models.weights_file import read_weights
 
 Tensors = dict[str, Tensor]
 
@@ -24,22 +29,36 @@ Tensors = dict[str, Tensor]
 class CropGraph(nn.Module):
     """From canonical LiDAR crops to objects: the pose stage, the edge detector and the shape network."""
 
-    def __init__(self, model: Model, points: int | None) -> None:
+    def __init__(self, weights: str | Path, points: int | None) -> None:
         super().__init__()
-        self.pose, self.generator = crop_networks(model, torch.device("cpu"))
-        self.networks, self.points = Networks(self.pose, self.generator, torch.device("cpu")), points or DEFAULT_POINTS
-        row = prior_row(Prior(), self._canonical(np.random.default_rng(0)), DEFAULT_MIN_CONFIDENCE)
-        self.no_prior = torch.tensor(row, dtype=torch.float32)
+        stored, names = read_weights(weights), get_args(StepName)[:3]
+        self.glance, self.locate, self.generate = (make_step(name, stand_in(name, stored) or weights) for name in names)
+        about, self.points = self.generate.about, points or DEFAULT_POINTS
+        self.input_points = max(about["input_points"], self.locate.about["input_points"])
+        self.samples = torch.tensor(patch_grid(-(-self.points // about["points_per_sample"])))
+        self.wanted = torch.tensor([float(label in about["completes"]) for label in LABELS])
+        crop = self._canonical(np.random.default_rng(0))
+        self.no_prior = torch.tensor(prior_rows([Prior()], [crop], DEFAULT_MIN_CONFIDENCE))
         self.about = {"frame": "the canonical frame, in metres", "labels": " ".join(ROAD_USERS)}
 
     def forward(self, points: Tensor, distinct: Tensor, sensor: Tensor) -> Tensors:
-        rows = torch.cat([points.flatten(1), distinct[:, None], sensor, self.no_prior.expand(len(points), -1)], dim=1)
-        _, objects = self.networks(rows, self.points, fixed=True)
-        assert objects is not None
-        names = ("label", "confidence", "pose", "point_confidence", "interface", "parts")
-        fields = {name: getattr(objects, name) for name in names}
-        present = {name: values for name, values in fields.items() if values is not None and values.numel()}
-        return {"recognised": objects.rows >= 0, "generated": objects.points} | present
+        def rows(step: Step, *endings: Tensor) -> Tensor:
+            return torch.cat(
+                [points[:, : step.about["input_points"]].flatten(1), distinct[:, None], sensor, *endings], 1
+            )
+
+        priors = self.no_prior.expand(len(points), -1)
+        _, promising, start = self.glance(rows(self.glance, priors), self.wanted)
+        _, accepted, label, confidence, _, situation = self.locate(rows(self.locate, priors, start), self.wanted)
+        shares, certainty, interface, *parts = self.generate(rows(self.generate, situation), self.samples)
+        pose, count = situation[:, :7], self.points
+        outputs = {
+            "recognised": promising & accepted,
+            "generated": out_of_pose(scaled(shares[:, :count], pose[:, 3:6]), pose),
+        }
+        outputs |= {"label": label, "confidence": confidence, "pose": pose, "point_confidence": certainty[:, :count]}
+        labelled = self.generate.about["input_points"] + count
+        return outputs | ({"parts": parts[0][:, :labelled]} if parts else {"interface": interface})
 
     def example(self, batch: int, rng: np.random.Generator) -> Tensors:
         crops = [self._canonical(rng) for _ in range(batch)]
@@ -52,7 +71,7 @@ class CropGraph(nn.Module):
     def _canonical(self, rng: np.random.Generator) -> CanonicalCrop:
         box = Box.from_yaw((12, 5, -1), (4.4, 1.8, 1.5), rng.uniform(-3, 3))
         crop = box.from_local(_corner_of_cube(int(rng.integers(100, 1000)), rng) * box.size)
-        return CanonicalCrop.of(crop, np.zeros(3), np.eye(3), self.networks.input_points)
+        return CanonicalCrop.of(crop, np.zeros(3), np.eye(3), self.input_points)
 
 
 class ShapeGraph(nn.Module):
@@ -60,12 +79,18 @@ class ShapeGraph(nn.Module):
 
     def __init__(self, model: ShapeModel, points: int | None) -> None:
         super().__init__()
-        self.model, self.points = model, points
+        sizes = model.config.shape
+        self.model, self.points = model, points or sizes.interface_points * sizes.points_per_fold
+        self.places = torch.tensor(patch_grid(-(-self.points // sizes.interface_points))[:, :2])
         self.about = {"frame": str(model.config.frame)}
 
     def forward(self, points: Tensor, occlusion: Tensor | None = None) -> Tensors:
-        prediction, interface = self.model(points, occlusion, self.points)
-        return {"generated": prediction.generated, "coarse": prediction.coarse, "interface": interface}
+        prediction, interface = self.model(points, occlusion, self.places)
+        return {
+            "generated": prediction.generated[:, : self.points],
+            "coarse": prediction.coarse,
+            "interface": interface,
+        }
 
     def example(self, batch: int, rng: np.random.Generator) -> Tensors:
         count = self.model.input_points
@@ -79,7 +104,7 @@ def load_graph(weights: str | Path, points: int | None) -> CropGraph | ShapeGrap
     model = load_weights(weights)
     if isinstance(model, ProposalNet):
         raise ValueError(f"{weights} is a proposal network, which cannot be exported: its sizes depend on the sweep")
-    return (ShapeGraph(model, points) if isinstance(model, ShapeModel) else CropGraph(model, points)).eval()
+    return (ShapeGraph(model, points) if isinstance(model, ShapeModel) else CropGraph(weights, points)).eval()
 
 
 def _corner_of_cube(count: int, rng: np.random.Generator) -> np.ndarray:

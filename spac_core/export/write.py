@@ -3,20 +3,20 @@
 import logging
 import warnings
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from spac_core.common.files import atomic_path
 from spac_core.export.graphs import CropGraph, ShapeGraph, load_graph
-from spac_core.geometry.kernels import plain_tensors
+from spac_core.geometry.kernels.dispatch import plain_tensors
+from spac_core.inference.onnx_runtime.runner import open_session
 
 try:
-    import onnxruntime
     from onnxscript import opset18
 except ImportError as error:
-    raise ImportError(f"exporting needs {error.name}: pip install onnx onnxruntime onnxscript") from error
+    raise ImportError(f"exporting needs {error.name}: pip install onnxscript") from error
 
 FORMAT_VERSION = 1
 TOLERANCE = 1e-3
@@ -61,7 +61,6 @@ def _trace(graph: CropGraph | ShapeGraph, batch: int, path: Path) -> None:
             opset_version=opset18.version,
             dynamo=True,
             verbose=False,
-            custom_translation_table={torch.ops.aten.median.dim: _median},
         )
     assert program is not None
     for node in program.model.graph:
@@ -70,19 +69,8 @@ def _trace(graph: CropGraph | ShapeGraph, batch: int, path: Path) -> None:
     program.save(path, external_data=False)
 
 
-def _median(values: Any, dim: int, keepdim: bool = False) -> tuple[Any, ...]:
-    """ONNX has no median. As in torch, this is the lower of two middle values."""
-    half = (values.shape[dim] + 1) // 2
-    constant: Any = opset18.Constant
-    ranked = opset18.TopK(values, constant(value_ints=[half]), axis=dim, largest=0)
-    last = constant(value_ints=[half - 1]) if keepdim else constant(value_int=half - 1)
-    return tuple(opset18.Gather(each, last, axis=dim) for each in ranked)
-
-
 def _compare(graph: CropGraph | ShapeGraph, batch: int, path: Path) -> Agreement:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    session = open_session(path.read_bytes(), torch.get_num_threads())
     rng, differences = np.random.default_rng(1), []
     for _ in range(0, _OBJECTS_CHECKED, batch):
         inputs = graph.example(batch, rng)

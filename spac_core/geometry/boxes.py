@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from spac_core.geometry.rigid import into_frame, out_of_frame
 
@@ -29,9 +28,20 @@ class Box:
     def __post_init__(self) -> None:
         for name, shape in (("centre", (3,)), ("size", (3,)), ("rotation", (3, 3))):
             value = np.array(getattr(self, name), dtype=np.float64)
-            if value.shape != shape or not all(map(math.isfinite, value.flat)):
+            if value.shape != shape or not all(map(math.isfinite, value.ravel().tolist())):
                 raise ValueError(f"a box's {name} must be finite and of shape {shape}, not {value.tolist()}")
             object.__setattr__(self, name, value)
+
+    @classmethod
+    def many(cls, centres: np.ndarray, sizes: np.ndarray, rotations: np.ndarray) -> list[Box]:
+        """From (N, 3), (N, 3) and (N, 3, 3) arrays, which are checked together: that is most of making a box."""
+        columns = [np.array(column, np.float64, order="C") for column in (centres, sizes, rotations)]
+        if not all(np.isfinite(column).all() for column in columns):
+            return list(map(cls, *columns))
+        boxes = [object.__new__(cls) for _ in centres]
+        for box, centre, size, rotation in zip(boxes, *columns, strict=True):
+            vars(box).update(centre=centre, size=size, rotation=rotation)
+        return boxes
 
     @classmethod
     def from_yaw(cls, centre: ArrayLike, size: ArrayLike, yaw: float) -> Box:
@@ -40,6 +50,8 @@ class Box:
 
     @classmethod
     def from_quaternion(cls, centre: ArrayLike, size: ArrayLike, xyzw: ArrayLike) -> Box:
+        from scipy.spatial.transform import Rotation  # slow to import
+
         return cls(np.asarray(centre), np.asarray(size), Rotation.from_quat(np.asarray(xyzw)).as_matrix())
 
     @property

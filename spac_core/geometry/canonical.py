@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from spac_core.geometry.boxes import Box, yaw_rotation
+from spac_core.geometry.boxes import Box
 from spac_core.geometry.kernels import cpu
 from spac_core.geometry.kernels.compiled import compiled
 from spac_core.geometry.rigid import into_frame, out_of_frame
@@ -43,14 +44,21 @@ class CanonicalCrop:
         """(M, 3) points of the canonical frame, as float64 in the crop's frame."""
         return out_of_frame(points, self.rotation, self.origin)
 
-    def pose_of(self, box: Box) -> np.ndarray:
-        """(7,) centre, size and yaw in the canonical frame, of a box in the crop's frame."""
-        front = box.rotation[:, 0] @ self.rotation
-        return np.array([*(box.centre - self.origin) @ self.rotation, *box.size, math.atan2(front[1], front[0])])
 
-    def box_at(self, pose: np.ndarray) -> Box:
-        """The inverse of `pose_of`."""
-        return Box(self.origin + self.rotation @ pose[:3], pose[3:6], self.rotation @ yaw_rotation(float(pose[6])))
+def poses_of(crops: Sequence[CanonicalCrop], boxes: Sequence[Box]) -> np.ndarray:
+    """(N, 7) centre, size and yaw in each canonical frame, of a box in each crop's frame."""
+    frames = np.array([crop.rotation for crop in crops])
+    offsets = np.array([box.centre for box in boxes]) - [crop.origin for crop in crops]
+    vectors = np.stack([offsets, np.array([box.rotation for box in boxes])[..., 0]], axis=1) @ frames
+    return np.column_stack([vectors[:, 0], [box.size for box in boxes], np.arctan2(vectors[:, 1, 1], vectors[:, 1, 0])])
+
+
+def boxes_at(crops: Sequence[CanonicalCrop], poses: np.ndarray) -> list[Box]:
+    """The inverse of `poses_of`."""
+    frames, poses = np.reshape([crop.rotation for crop in crops], (-1, 3, 3)), poses.astype(np.float64)
+    centres = (frames @ poses[:, :3, None])[..., 0] + np.reshape([crop.origin for crop in crops], (-1, 3))
+    cos, sin, (x, y, z) = np.cos(poses[:, 6:]), np.sin(poses[:, 6:]), frames.transpose(2, 0, 1)
+    return Box.many(centres, poses[:, 3:6], np.stack([cos * x + sin * y, cos * y - sin * x, z], axis=2))
 
 
 @compiled()
@@ -93,6 +101,11 @@ def level_frame(up: np.ndarray) -> np.ndarray:
     y = np.cross(z, (1.0, 0.0, 0.0) if abs(z[0]) < 0.9 else (0.0, 0.0, 1.0))
     y /= np.linalg.norm(y)
     return np.column_stack([np.cross(y, z), y, z])
+
+
+def direction_text(direction: np.ndarray, decimals: int) -> str:
+    """A (3,) unit vector, as `--up` takes it."""
+    return " ".join(f"{value + 0:.2g}" for value in direction.round(decimals))
 
 
 def spread_indices(total: int, limit: int) -> np.ndarray:

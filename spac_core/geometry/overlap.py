@@ -1,7 +1,6 @@
 """Measuring boxes against points and against each other, where z is up."""
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
 from spac_core.geometry.boxes import Box, yaw_rotation
 from spac_core.geometry.canonical import level_frame
@@ -28,6 +27,8 @@ def inside_label(points: np.ndarray, box: Box) -> np.ndarray:
 
 def tight_box(points: np.ndarray) -> Box:
     """The upright box of least footprint around (N, 3) points, N > 0, with its length along the longer side."""
+    from scipy.spatial import ConvexHull, QhullError  # slow to import
+
     try:
         hull = points[ConvexHull(points[:, :2]).vertices, :2]
     except QhullError:  # all on one line

@@ -18,19 +18,21 @@ def into_frame(points: ArrayLike, axes: np.ndarray, origin: np.ndarray) -> np.nd
     return _move(points, origin, axes.T, _NO_SHIFT)
 
 
-def _move(*arrays: ArrayLike) -> np.ndarray:
+def _move(points: ArrayLike, start: np.ndarray, rotation: np.ndarray, end: np.ndarray) -> np.ndarray:
     # One type and layout for all, so that the kernel is compiled once.
-    points, *motion = (np.array(array, np.float64, order="C") for array in arrays)
-    if points.shape[-1:] != (3,):
-        raise ValueError(f"points must be rows of x, y, z, not of shape {points.shape}")
-    _move_in_place(points.reshape(-1, 3), *motion)
-    return points
+    moved = np.array(points, np.float64, order="C")
+    if moved.shape[-1:] != (3,):
+        raise ValueError(f"points must be rows of x, y, z, not of shape {moved.shape}")
+    motion = np.empty((5, 3))
+    motion[0], motion[1:4], motion[4] = start, rotation, end
+    _move_in_place(moved.reshape(-1, 3), motion)
+    return moved
 
 
 @compiled()
-def _move_in_place(points: np.ndarray, start: np.ndarray, rotation: np.ndarray, end: np.ndarray) -> None:
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation[0], rotation[1], rotation[2]
-    (x0, y0, z0), (x1, y1, z1) = start, end
+def _move_in_place(points: np.ndarray, motion: np.ndarray) -> None:
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = motion[1], motion[2], motion[3]
+    (x0, y0, z0), (x1, y1, z1) = motion[0], motion[4]
     for i in range(len(points)):
         x, y, z = points[i, 0] - x0, points[i, 1] - y0, points[i, 2] - z0
         points[i, 0] = xx * x + xy * y + xz * z + x1

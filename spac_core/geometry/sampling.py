@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from spac_core.geometry import kernels
+from spac_core.geometry.kernels import dispatch
 
 
 def farthest_points(points: Tensor, count: int) -> Tensor:
@@ -11,13 +11,17 @@ def farthest_points(points: Tensor, count: int) -> Tensor:
 
     A cloud with fewer distinct points than `count` repeats them, in the same order.
     """
-    order = kernels.run("farthest", points, shape=(count,), dtype=torch.int64)
+    order = dispatch.run("farthest", points, shape=(count,), dtype=torch.int64)
     distinct = (order >= 0).sum(dim=1, keepdim=True)
     return order.gather(1, torch.arange(count, device=points.device) % distinct)
 
 
 def take(values: Tensor, indices: Tensor) -> Tensor:
     """The rows of (B, N, C) values at (B, ...) indices, as (B, ..., C)."""
-    batch, count, width = values.shape
-    starts = torch.arange(batch, device=values.device).view(-1, *[1] * (indices.dim() - 1)) * count
-    return values.reshape(-1, width).index_select(0, (indices + starts).flatten()).view(*indices.shape, width)
+    count, width = map(int, values.shape[1:])  # only the batch's size may vary in a traced graph
+    starts = torch.arange(values.shape[0], device=values.device).view(-1, *[1] * (indices.dim() - 1)) * count
+    return (
+        values.reshape(-1, width)
+        .index_select(0, (indices + starts).flatten())
+        .view(-1, *map(int, indices.shape[1:]), width)
+    )

@@ -1,8 +1,12 @@
-"""Running the networks over views, in batches, on a device."""
+"""Running the networks: one interface on arrays, over ONNX Runtime for the CPU and torch for CUDA.
 
-from spac_core.inference.batching import Inference, ObjectEstimate
-from spac_core.inference.device import choose_device
+Only `steps`, `torch_runner` and `onnx_runtime.tracing` import torch, so that a robot's CPU does without it.
+"""
+
+from spac_core.inference.batching import Inference, ObjectEstimate, ObjectShape
+from spac_core.inference.device import Device, choose_device
 from spac_core.inference.loading import load_inference
 from spac_core.inference.prior import Prior
+from spac_core.inference.runner import Runner
 
-__all__ = ["Inference", "ObjectEstimate", "Prior", "choose_device", "load_inference"]
+__all__ = ["Device", "Inference", "ObjectEstimate", "ObjectShape", "Prior", "Runner", "choose_device", "load_inference"]

@@ -1,25 +1,24 @@
 """Running the networks over crops in batches, from arrays on the host to estimates on the host."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import torch
 
 from spac_core.common.labels import LABELS
-from spac_core.common.limits import DEFAULT_POINTS
-from spac_core.geometry import kernels
 from spac_core.geometry.boxes import Box
-from spac_core.geometry.canonical import CanonicalCrop
-from spac_core.inference import graphs
-from spac_core.inference.networks import Networks
-from spac_core.inference.prior import Prior, prior_row
+from spac_core.geometry.canonical import CanonicalCrop, boxes_at
+from spac_core.geometry.patch_grid import patch_grid
+from spac_core.inference.device import Device
+from spac_core.inference.prior import Prior, prior_rows
+from spac_core.inference.runner import Runner, StepName
 from spac_core.inference.sample import sample_crop
-from spac_core.models.generator import ShapeGenerator
-from spac_core.models.pose import PoseNet
-from spac_core.models.proposals import ProposalNet
+
+GPU_BATCHES = (1, 8, 32, 128)
+"""The sizes that a GPU's batches are filled up to."""
+# Crops, and generated points, in one run: on the CPU, what keeps the layers in the cache.
+_CPU_CROPS, _CPU_POINTS, _GPU_POINTS = 16, 16_384, 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,102 +28,106 @@ class ObjectEstimate:
     label: str
     box: Box
     confidence: float
-    points: np.ndarray
-    """(M, 3) generated."""
-    point_confidence: np.ndarray
-    interface: np.ndarray
-    """Indices into the points that the canonical crop was made from."""
-    parts: np.ndarray | None
-    """(K + M,) of the canonical crop's points, and then of the generated ones."""
     evidence: np.ndarray
-    """What the crop alone said, as `prior.fuse` gives it."""
+    """What the crop alone said, as a row for `Evidence.of`."""
+    situation: np.ndarray
+    """What the generator is told: the pose in the canonical frame, the class logits and the expected IoU."""
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectShape:
+    points: np.ndarray
+    """(M, 3) float32, generated, in the frame of the object's box and as shares of its size."""
+    confidence: np.ndarray
+    interface: np.ndarray
+    """Indices into the canonical crop's points."""
+    parts: np.ndarray | None
+    """(K + M,) of the canonical crop's first K points, and then of the generated ones."""
 
 
 class Inference:
-    def __init__(
-        self, pose: PoseNet, generator: ShapeGenerator, load_proposals: Callable[[], ProposalNet], device: torch.device
-    ) -> None:
-        """The networks are already on the device."""
-        self._load_proposals = load_proposals
-        self._networks = Networks(pose, generator, device)
-        self.generator, self.device, self.input_points = generator, device, self._networks.input_points
-        self.use_graphs = kernels.stay_on(device)
-        self._graphs: dict[int, graphs.Graph] = {}
-        self._graphed_points = DEFAULT_POINTS
-        self._batch_size = graphs.BATCH_SIZES[-1]
+    def __init__(self, load: Callable[[StepName], Runner], device: Device) -> None:
+        self._load, self.device = load, device
+        self._generate, self._glance, self._locate = load("generate"), load("glance"), load("locate")
+        about = self._generate.about
+        self.input_points: int = max(self._locate.about["input_points"], about["input_points"])
+        self.completes: tuple[str, ...] = tuple(about["completes"])
+        """The labels that may come without a box."""
+        self.part_names: tuple[str, ...] = tuple(about["part_names"])
+        self._wanted = np.isin(LABELS, self.completes).astype(np.float32)
+        on_cpu = device.type == "cpu"
+        self._crop_room, self._point_room = (_CPU_CROPS, _CPU_POINTS) if on_cpu else (GPU_BATCHES[-1], _GPU_POINTS)
 
     @cached_property
-    def proposals(self) -> ProposalNet:
+    def proposals(self) -> Runner:
         """Loaded when the first sweep needs it."""
-        return self._load_proposals()
+        return self._load("vote")
 
-    def warm_up(self, points: int = DEFAULT_POINTS) -> None:
-        """Capture now the graphs that the first calls would otherwise wait for."""
-        canonical = CanonicalCrop.of(sample_crop()[0], np.zeros(3), np.eye(3), self.input_points)
-        for size in graphs.BATCH_SIZES if self.use_graphs else ():
-            self([canonical] * size, [Prior()] * size, points, 0.0)
+    def warm_up(self, points: int) -> None:
+        """Capture now the CUDA graphs that the first calls would otherwise wait for."""
+        cloud, box = sample_crop()
+        canonical = CanonicalCrop.of(cloud, np.zeros(3), np.eye(3), self.input_points)
+        for size in GPU_BATCHES if self.device.type == "cuda" else ():
+            estimates, _ = self.locate([canonical] * size, [Prior(box, certain=True)] * size, 0.0)
+            estimates = estimates[: max(1, self._point_room // max(points, 1))]
+            self.generate([canonical] * len(estimates), list(filter(None, estimates)), points)
 
-    @torch.inference_mode()
-    def __call__(
-        self, crops: Sequence[CanonicalCrop], priors: Sequence[Prior], points: int | None, min_confidence: float
+    def locate(
+        self, crops: Sequence[CanonicalCrop], priors: Sequence[Prior], min_confidence: float
     ) -> tuple[list[ObjectEstimate | None], np.ndarray]:
-        """For each of N crops the road user, or None; and the (N, len(LABELS)) class logits of the crops alone.
-
-        With None for `points`, a single point is generated, outside any CUDA graph. If the GPU's memory runs out,
-        batches are halved from then on.
-        """
-        rows = [
-            np.concatenate([c.points.ravel(), [c.distinct], c.sensor, prior_row(prior, c, min_confidence)], dtype="f4")
-            for c, prior in zip(crops, priors, strict=True)
-        ]
-        estimates: list[ObjectEstimate | None] = []
-        logits = np.empty((len(crops), len(LABELS)))
-        while len(estimates) < len(crops):
-            some = slice(len(estimates), len(estimates) + self._batch_size)
-            try:
-                logits[some], *columns = self._run(np.stack(rows[some]), points)
-                estimates += _estimates(crops[some], columns)
-            except torch.cuda.OutOfMemoryError:
-                if len(crops[some]) == 1 and not self.use_graphs:
-                    raise
-                self._graphs.clear()
-                self._batch_size, self.use_graphs = max(1, len(crops[some]) // 2), False
+        """For each of N > 0 crops the road user, or None; and the (N, len(LABELS)) class logits of the crops alone."""
+        rows = np.hstack(
+            [_crop_rows(crops, self._locate.about["input_points"]), prior_rows(priors, crops, min_confidence)]
+        )
+        logits, promising, starts = _in_batches(self._glance, rows, self._crop_room, self._wanted)
+        estimates: list[ObjectEstimate | None] = [None] * len(crops)
+        if len(chosen := np.flatnonzero(promising)):
+            rows = np.hstack([rows[chosen], starts[chosen]])
+            logits[chosen], accepted, *columns = _in_batches(self._locate, rows, self._crop_room, self._wanted)
+            chosen = chosen[kept := np.flatnonzero(accepted)].tolist()
+            labels, confidences, evidence, situations = (column[kept] for column in columns)
+            boxes = boxes_at([crops[index] for index in chosen], situations[:, :7])
+            for index, label, *fields in zip(
+                chosen, labels, boxes, confidences.tolist(), evidence, situations, strict=True
+            ):
+                estimates[index] = ObjectEstimate(LABELS[label], *fields)
         return estimates, logits
 
-    def _run(self, batch: np.ndarray, points: int | None) -> graphs.Columns:
-        graphed = self.use_graphs and points is not None and points <= graphs.MAX_POINTS
-        if graphed and (graph := self._graph(batch, points or 0)):
-            return graph(batch)
-        return graphs.run_plainly(self._networks, batch, 1 if points is None else points)
+    def generate(
+        self, crops: Sequence[CanonicalCrop], estimates: Sequence[ObjectEstimate], points: int
+    ) -> list[ObjectShape]:
+        """Each located crop's shape, of so many points."""
+        if not crops:
+            return []
+        about = self._generate.about
+        per_sample, rows = about["points_per_sample"], _crop_rows(crops, about["input_points"])
+        rows = np.hstack([rows, [estimate.situation for estimate in estimates]])
+        samples, step = patch_grid(max(1, -(-points // per_sample))), max(1, self._point_room // per_sample)
+        objects = min(
+            self._crop_room, max(1, self._point_room // max(len(samples) * per_sample, 8 * self.input_points))
+        )
+        runs = [
+            _in_batches(self._generate, rows, objects, samples[start : start + step])
+            for start in range(0, len(samples), step)
+        ]
+        made, confidence, interface, *parts = runs[0]
+        if len(runs) > 1:
+            made, confidence = (np.concatenate([run[column] for run in runs], axis=1) for column in (0, 1))
+            parts = parts and [np.hstack([*parts, *(run[3][:, about["input_points"] :] for run in runs[1:])])]
+        labelled = parts[0][:, : about["input_points"] + points] if parts else [None] * len(crops)
+        return list(map(ObjectShape, made[:, :points], confidence[:, :points], interface, labelled))
 
-    def _graph(self, batch: np.ndarray, points: int) -> graphs.Graph | None:
-        """A graph serves only once it has given what the plain path gives. If one does not, none is used again."""
-        if points != self._graphed_points:
-            self._graphs, self._graphed_points = {}, points
-        size = next(size for size in graphs.BATCH_SIZES if size >= len(batch))
-        if size not in self._graphs:
-            try:
-                graph = graphs.Graph(self._networks, batch[0], size, points)
-                graphs.check(graph, self._networks, batch, points)
-            except torch.cuda.OutOfMemoryError:
-                raise
-            except RuntimeError as error:
-                warnings.warn(f"running without CUDA graphs, which failed: {error}", RuntimeWarning, stacklevel=1)
-                self._graphs, self.use_graphs = {}, False
-                return None
-            self._graphs[size] = graph
-        return self._graphs[size]
+
+def _crop_rows(crops: Sequence[CanonicalCrop], count: int) -> np.ndarray:
+    """(N, 3 * count + 4) each crop's first points, distinct count and sensor."""
+    rows = np.empty((len(crops), 3 * count + 4), np.float32)
+    rows[:, :-4] = np.reshape([crop.points[:count] for crop in crops], (len(crops), -1))
+    rows[:, -4], rows[:, -3:] = [crop.distinct for crop in crops], [crop.sensor for crop in crops]
+    return rows
 
 
-def _estimates(crops: Sequence[CanonicalCrop], columns: graphs.Columns) -> list[ObjectEstimate | None]:
-    """From the fields of `Objects`."""
-    estimates: list[ObjectEstimate | None] = [None] * len(crops)
-    filled = [[None] * len(crops) if column is None else column for column in columns]
-    for row, pose, label, confidence, evidence, generated, certainty, edge, parts in zip(*filled, strict=False):
-        if row >= 0:
-            crop = crops[row]
-            box, points, interface = crop.box_at(pose), crop.to_crop(generated), crop.indices[edge]
-            estimates[row] = ObjectEstimate(
-                LABELS[label], box, float(confidence), points, certainty, interface, parts, evidence
-            )
-    return estimates
+def _in_batches(runner: Runner, rows: np.ndarray, room: int, shared: np.ndarray) -> list[np.ndarray]:
+    """In as few batches as there is room for, of equal size."""
+    size = -(-len(rows) // -(-len(rows) // room))
+    runs = [runner(rows[start : start + size], shared) for start in range(0, len(rows), size)]
+    return runs[0] if len(runs) == 1 else list(map(np.concatenate, zip(*runs, strict=True)))

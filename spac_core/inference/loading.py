@@ -1,40 +1,58 @@
 """From a weights file to something that runs."""
 
+import warnings
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from spac_core.inference.batching import Inference
-from spac_core.inference.device import choose_device
-from spac_core.models.generator import ShapeGenerator
-from spac_core.models.lidar import LidarModel
-from spac_core.models.pose import PoseNet
-from spac_core.models.proposals import ProposalNet
-from spac_core.models.weights import Model, load_weights
+from spac_core.inference.device import Device, choose_device
+from spac_core.inference.onnx_runtime.programs import TracingError, find_program
+from spac_core.inference.onnx_runtime.runner import OnnxRunner
+from spac_core.inference.runner import Runner, StepName
+from spac_core.inference.threads import thread_count
+from spac_core.models.weights_file import StoredWeights, read_weights
 
 
-def load_inference(weights: str | Path, device: str | torch.device | None) -> Inference:
-    """The shipped networks stand in for those that the weights lack."""
-    place = choose_device(device)
+def load_inference(weights: str | Path, device: object, threads: int = 0) -> Inference:
+    """The shipped networks stand in for those that the weights lack. `threads` is as in `thread_count`."""
+    if not isinstance(threads, int) or threads < 0:
+        raise ValueError(f"threads must be a whole number, or 0 to let the model decide, not {threads!r}")
+    place, own, shipped = choose_device(device), read_weights(weights), cache(read_weights)
     _keep_freed_memory()
-    model = load_weights(weights).to(place)
-    return Inference(*crop_networks(model, place), lambda: proposal_network(model).to(place), place)
+
+    def load(step: StepName) -> Runner:
+        name = stand_in(step, own)
+        return load_runner(step, shipped(name) if name else own, place, threads)
+
+    return Inference(load, place)
 
 
-def crop_networks(model: Model, device: torch.device) -> tuple[PoseNet, ShapeGenerator]:
-    """The model's own, or else the shipped ones, on the device."""
-    lidar = model if isinstance(model, LidarModel) else load_weights("lidar").to(device)
-    assert isinstance(lidar, LidarModel)
-    return lidar.pose, lidar if isinstance(model, ProposalNet) else model
+def stand_in(step: StepName, weights: StoredWeights) -> str | None:
+    """The shipped weights that serve for a step, or None if these have its network."""
+    kind = weights.config.get("kind")
+    if step == "vote":
+        return None if kind == "proposals" or weights.config.get("proposals") else "proposals"
+    return None if kind == "lidar" or (step == "generate" and kind != "proposals") else "lidar"
 
 
-def proposal_network(model: Model) -> ProposalNet:
-    """The model's own, or else the shipped one."""
-    own = model.proposals if isinstance(model, LidarModel) else model
-    network = own if isinstance(own, ProposalNet) else load_weights("proposals")
-    assert isinstance(network, ProposalNet)
-    return network
+def load_runner(step: StepName, weights: StoredWeights, device: Device, threads: int) -> Runner:
+    if device.type == "cpu":
+        is_lidar = weights.config.get("kind") == "lidar"
+        prefix = {"generate": "", "vote": "proposals." * is_lidar}.get(step, "pose.")
+        threads = thread_count(threads, is_heavy=step == "generate" and not is_lidar)
+        try:
+            return OnnxRunner(find_program(step, weights), weights, prefix, threads)
+        except TracingError as error:
+            if not find_spec("torch"):
+                raise ValueError(str(error)) from error
+            warnings.warn(f"{error}; until then they run in torch, which is slower", RuntimeWarning, stacklevel=1)
+    from spac_core.inference.steps import make_step
+    from spac_core.inference.torch_runner import TorchRunner
+
+    return TorchRunner(make_step(step, weights.path), device)
 
 
 def _keep_freed_memory() -> None:

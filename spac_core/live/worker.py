@@ -10,11 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-import torch
-
 from spac_core.completion.completer import Completer
 from spac_core.completion.results import Refusal
-from spac_core.inference.threads import limit_threads
 from spac_core.io.detections import decode_detections
 from spac_core.io.transforms import TransformBuffer
 from spac_core.live.frame_queue import Batch, FrameQueue, Message, QueuedFrame, time_allowed
@@ -50,11 +47,11 @@ class Worker:
         self._queue, self._detections = FrameQueue(), DetectionStore()
         self._timekeeper = Timekeeper()
         self._news, self._running = threading.Condition(), True
-        # torch keeps a pool for each thread that calls it, so the thread that will serve is the one to warm up.
+        # Libraries keep state for each thread that calls them, so the thread that will serve is the one to warm up.
         self._thread = ThreadPoolExecutor(1, "completion")
         self._pipeline = self._thread.submit(_load, settings).result()
         self.device = str(self._pipeline.completer.device)
-        gc.freeze()  # a full collection of all that torch imports takes longer than a frame
+        gc.freeze()  # a full collection of all that the libraries import takes longer than a frame
         health.expect_input()
         self._thread.submit(self._serve)
 
@@ -73,7 +70,10 @@ class Worker:
         del self._pipeline
         gc.unfreeze()
         gc.collect()
-        torch.cuda.empty_cache()
+        if self.device.startswith("cuda"):
+            import torch
+
+            torch.cuda.empty_cache()
 
     def receive_crops(self, message: Any) -> None:
         self._receive(message, is_sweep=False)
@@ -195,7 +195,6 @@ class Worker:
 
 
 def _load(settings: NodeSettings) -> Pipeline:
-    limit_threads(settings.threads)
-    pipeline = Pipeline(Completer.load(settings.weights or None, settings.device))
+    pipeline = Pipeline(Completer.load(settings.weights or None, settings.device, threads=settings.threads))
     pipeline.warm_up(settings.points)
     return pipeline

@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 from torch import Tensor
 
+from spac_core.geometry.poses import scaled
 from spac_core.models.pose import CanonicalBatch
 
 _BEYOND_BOX = 0.02
@@ -12,7 +13,7 @@ _BEYOND_BOX = 0.02
 
 class Shapes(NamedTuple):
     points: Tensor
-    """(B, M, 3) generated, in metres in the canonical frame."""
+    """(B, M, 3) generated, in metres in each box's own frame."""
     confidence: Tensor
     """(B, M) 0 to 1."""
     interface: Tensor
@@ -25,11 +26,15 @@ class ShapeGenerator(Protocol):
     input_points: int
     completes: tuple[str, ...]
     """The labels that it may be given without a box. With none, it needs a box."""
+    points_per_sample: int
 
-    def generate(self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
+    def generate(
+        self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, samples: Tensor
+    ) -> Shapes:
         """Complete crops in their (B, 7) poses, given (B, len(LABELS)) class logits and the (B,) expected IoU.
 
-        On a GPU this is captured in a CUDA graph, so it must not read or make tensors on the host.
+        Each of the (G, 3) `samples`, which are rows of a `patch_grid`, gives `points_per_sample` points. This is traced
+        for ONNX and captured in CUDA graphs, so it must not read a tensor's values, B or G on the host.
         """
 
 
@@ -38,5 +43,5 @@ def kept_in_box(points: Tensor, size: Tensor) -> Tensor:
 
     A stray point would swell the object for whoever fits a box to it.
     """
-    reach = size[:, None] / 2 + _BEYOND_BOX
-    return points.clamp(-reach, reach)
+    reach = size / 2 + _BEYOND_BOX
+    return scaled(scaled(points, 1 / reach).clamp(-1, 1), reach)

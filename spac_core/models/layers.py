@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from spac_core.models.linear import Linear
+from spac_core.geometry.poses import exact_product
 
 
 class ReLU(nn.Module):
@@ -13,12 +13,24 @@ class ReLU(nn.Module):
         return values.relu() if values.requires_grad else values.relu_()
 
 
+class ExactLinear(nn.Linear):
+    """For coordinates: in float32 even under mixed precision."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        return exact_product(values, self.weight.T) + self.bias
+
+
 def mlp(*widths: int) -> nn.Sequential:
     """Linear layers through the given widths, with a ReLU between each two."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
-        layers += [Linear(inputs, outputs), ReLU()]
+        layers += [nn.Linear(inputs, outputs), ReLU()]
     return nn.Sequential(*layers[:-1])
+
+
+def split_last(values: Tensor, count: int) -> Tensor:
+    """(B, N, count * C) -> (B, N, count, C). `unflatten` would fix the batch's size in a traced graph."""
+    return values.reshape(-1, int(values.shape[1]), count, int(values.shape[2]) // count)
 
 
 def max_pool(values: Tensor, dim: int, keepdim: bool = False) -> Tensor:

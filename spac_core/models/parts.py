@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from spac_core.common.labels import VEHICLES
 from spac_core.common.parts import PARTS
 from spac_core.common.settings import Settings
-from spac_core.geometry.poses import into_pose, out_of_pose
+from spac_core.geometry.poses import into_pose
 from spac_core.models.generator import Shapes, kept_in_box
 from spac_core.models.pose import CanonicalBatch
 from spac_core.models.shape import ShapeFrame
@@ -39,13 +39,15 @@ class PartsModel(nn.Module):
         cars = VEHICLES if config.frame is None else VEHICLES[:1]
         self.completes: tuple[str, ...] = cars if config.category == "car" else ()
         self.shape = Spovt(config.shape, len(self.part_names), context_width=0 if config.frame else 6)
+        self.points_per_sample = self.shape.points_per_pass
 
-    def generate(self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
+    def generate(
+        self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, samples: Tensor
+    ) -> Shapes:
         code = self.encode(crops, pose)
-        cloud = self.shape.sample(code, points)
-        parts = torch.cat([code.parts.view(len(pose), -1), cloud.parts], dim=1)
-        generated = out_of_pose(self.in_box(cloud.points, pose[:, 3:6]), pose)
-        return Shapes(generated, cloud.certainty.sigmoid(), parts[:, :0], parts)
+        cloud = self.shape.decode(code, samples[:, 2].long())
+        parts = torch.cat([code.parts.reshape(-1, self.input_points), cloud.parts], dim=1)
+        return Shapes(self.in_box(cloud.points, pose[:, 3:6]), cloud.certainty.sigmoid(), parts[:, :0], parts)
 
     def encode(self, crops: CanonicalBatch, pose: Tensor) -> Code:
         """Encode canonical crops in their (B, 7) poses."""

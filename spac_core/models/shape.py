@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from spac_core.common.settings import Settings
-from spac_core.geometry.poses import into_pose, out_of_pose
+from spac_core.geometry.poses import exact_product, into_pose
 from spac_core.models.generator import Shapes
 from spac_core.models.pose import CanonicalBatch
 from spac_core.models.spac_net import Prediction, SpacNet, SpacNetConfig
@@ -74,22 +74,23 @@ class ShapeModel(nn.Module):
         super().__init__()
         self.config, self.input_points = config, config.shape.input_points
         self.completes: tuple[str, ...] = ("vehicle",) if config.knows_vehicles else ()
-        self.shape = SpacNet(config.shape)
+        self.shape, self.points_per_sample = SpacNet(config.shape), config.shape.interface_points
         box = config.typical_box or TypicalBox(diagonal=1 if config.frame.scale == "box" else 2)
         self.diagonal = box.diagonal
         for name, values in (("axes", config.frame.axes), ("centre", box.centre)):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
 
-    def generate(self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, points: int) -> Shapes:
+    def generate(
+        self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, samples: Tensor
+    ) -> Shapes:
         metres = pose[:, None, 3:6].norm(dim=-1, keepdim=True) / self.diagonal
         local = into_pose(crops.points[:, : self.input_points], pose) / metres
-        # Not matrix products, which mixed precision would round.
-        prediction, interface = self((local[:, :, None] * self.axes).sum(dim=3) + self.centre, points=points)
-        local = ((prediction.generated - self.centre)[..., None] * self.axes).sum(dim=2)
-        return Shapes(out_of_pose(local * metres, pose), torch.full_like(prediction.certainty, _NO_OPINION), interface)
+        prediction, interface = self(exact_product(local, self.axes.T) + self.centre, places=samples[:, :2])
+        local = exact_product(prediction.generated - self.centre, self.axes)
+        return Shapes(local * metres, torch.full_like(prediction.certainty, _NO_OPINION), interface)
 
     def forward(
-        self, partial: Tensor, occlusion: Tensor | None = None, points: int | None = None
+        self, partial: Tensor, occlusion: Tensor | None = None, places: Tensor | None = None
     ) -> tuple[Prediction, Tensor]:
         """Complete (B, N, 3) clouds in the model's frame, in farthest-first order, cut about (B, 3) `occlusion` points.
 
@@ -99,4 +100,4 @@ class ShapeModel(nn.Module):
             # The whole shape is centred, so what is missing lies opposite what is seen.
             occlusion = -normalize(partial.mean(dim=1), dim=1)
         interface = self.shape.find_interface(partial, occlusion)
-        return self.shape(partial, interface, points, spread=True), interface
+        return self.shape(partial, interface, places, spread=True), interface

@@ -1,11 +1,11 @@
-"""Weights on disk: one safetensors file that also holds the model's config. Loading never unpickles."""
+"""Saving and loading models."""
 
 import json
 from pathlib import Path
 from typing import Annotated, Any
 
+import torch
 from pydantic import Field, TypeAdapter, ValidationError
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from spac_core.common.files import atomic_path
@@ -13,9 +13,7 @@ from spac_core.models.lidar import LidarModel, LidarModelConfig
 from spac_core.models.parts import PartsModel, PartsModelConfig
 from spac_core.models.proposals import ProposalConfig, ProposalNet
 from spac_core.models.shape import ShapeModel, ShapeModelConfig
-
-FORMAT_VERSION = 1
-SHIPPED = Path(__file__).parents[1] / "weights"
+from spac_core.models.weights_file import FORMAT_VERSION, read_weights
 
 Model = LidarModel | ShapeModel | PartsModel | ProposalNet
 _KINDS: dict[str, Any] = {"lidar": LidarModel, "shape": ShapeModel, "parts": PartsModel, "proposals": ProposalNet}
@@ -39,38 +37,19 @@ def save_weights(model: Model, path: Path, training: dict[str, Any] | None = Non
 
 def load_weights(weights: str | Path) -> Model:
     """Load a file, or shipped weights by name, onto the CPU."""
-    path = _locate(weights)
-    advice = "use the weights.safetensors that `spac train` writes"
+    stored = read_weights(weights)
     try:
-        with safe_open(path, framework="pt") as file:
-            metadata, names = file.metadata() or {}, file.keys()
-            tensors = {name: file.get_tensor(name) for name in names}
-    except SafetensorError as error:
-        raise ValueError(f"{path} is damaged or not a safetensors file ({error}): {advice}") from error
-    if "spac_format" not in metadata:
-        raise ValueError(f"{path} holds some other model: {advice}")
-    if metadata["spac_format"] != str(FORMAT_VERSION):
-        raise ValueError(f"{path} is in format {metadata['spac_format']}, from a newer release: upgrade spac_ros")
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise ValueError(f"{path} holds NaN or Inf, so its training diverged: train again at a lower rate")
-    try:
-        config = _CONFIG.validate_json(metadata.get("config", ""))
+        config = _CONFIG.validate_python(stored.config)
         model: Model = _KINDS[config.kind](config)
-        model.load_state_dict(tensors)
+        model.load_state_dict({name: torch.from_numpy(values) for name, values in stored.tensors.items()})
     except (ValidationError, RuntimeError) as error:
-        raise ValueError(f"{path} does not match the config inside it: {error}") from error
+        raise stored.mismatch(error) from error
     return model.eval()
 
 
-def training_record(weights: str | Path) -> dict[str, Any] | None:
-    """The config, seed, step and validation figures stored with weights that `load_weights` accepts."""
-    with safe_open(_locate(weights), framework="pt") as file:
-        return json.loads(file.metadata().get("training", "null"))
-
-
-def _locate(weights: str | Path) -> Path:
-    shipped = {path.stem: path for path in SHIPPED.glob("*.safetensors")}
-    path = shipped.get(str(weights), Path(weights).expanduser())
-    if not path.is_file():
-        raise FileNotFoundError(f"no weights at {path}: give a .safetensors file, or one of: {', '.join(shipped)}")
-    return path
+def proposal_network(model: Model) -> ProposalNet:
+    """The model's own, or else the shipped one."""
+    own = model.proposals if isinstance(model, LidarModel) else model
+    network = own if isinstance(own, ProposalNet) else load_weights("proposals")
+    assert isinstance(network, ProposalNet)
+    return network

@@ -120,9 +120,21 @@ def _fit_plane(cells: np.ndarray, scales: np.ndarray) -> np.ndarray:
                 target[a] += weight * row[a] * z
                 for b in range(3):
                     normal[a, b] += weight * row[a] * row[b]
-        plane = np.linalg.solve(normal, target)
+        plane = _solve(normal, target)
     ends = np.array([-REACH, REACH])
     return (plane[0] * ends.reshape(2, 1) + plane[1] * ends + plane[2]).astype(np.float32)
+
+
+@kernel
+def _solve(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """A positive definite system, by elimination in place. numba's own solver would load SciPy's LAPACK."""
+    for pivot in range(len(target)):
+        for row in range(len(target)):
+            share = matrix[row, pivot] / matrix[pivot, pivot] if row != pivot else 0.0
+            target[row] -= share * target[pivot]
+            for column in range(len(target)):
+                matrix[row, column] -= share * matrix[pivot, column]
+    return target / np.diag(matrix)
 
 
 def _subdivided(nodes: np.ndarray) -> np.ndarray:

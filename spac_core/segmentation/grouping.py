@@ -55,16 +55,16 @@ def group_votes(
 
 @kernel
 def _offsets(box: np.ndarray, x: float, y: float) -> tuple[float, float]:
-    """A place's distances from the middle of a box, along it and across it."""
+    """A place's offsets from the middle of a box, along it and across it."""
     cos, sin, dx, dy = math.cos(box[5]), math.sin(box[5]), x - box[0], y - box[1]
-    return abs(cos * dx + sin * dy), abs(cos * dy - sin * dx)
+    return cos * dx + sin * dy, cos * dy - sin * dx
 
 
 @kernel
 def _outside(box: np.ndarray, x: float, y: float) -> float:
     """How far a place is outside a box's footprint; negative inside."""
     along, across = _offsets(box, x, y)
-    return max(along - box[2] / 2, across - box[3] / 2)
+    return max(abs(along) - box[2] / 2, abs(across) - box[3] / 2)
 
 
 @kernel
@@ -127,8 +127,8 @@ def _lengthen(boxes: np.ndarray, places: np.ndarray, group_of: np.ndarray) -> No
     for i in np.flatnonzero(group_of >= 0):
         group = group_of[i]
         box = boxes[group]
-        along = (places[i, 0] - box[0]) * math.cos(box[5]) + (places[i, 1] - box[1]) * math.sin(box[5])
-        in_line = _offsets(box, places[i, 0], places[i, 1])[1] < box[3] / 2 + _VOTER_MARGIN
+        along, across = _offsets(box, places[i, 0], places[i, 1])
+        in_line = abs(across) < box[3] / 2 + _VOTER_MARGIN
         if in_line and _VOTER_MARGIN < abs(along) - box[2] / 2 < _GROWTH * box[6]:
             rears[group], fronts[group] = min(rears[group], along), max(fronts[group], along)
     boxes[:, 0] += (fronts + rears) / 2 * np.cos(boxes[:, 5])

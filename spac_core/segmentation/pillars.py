@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spac_core.common.limits import PILLAR_FEATURES
 from spac_core.geometry.kernels.compiled import kernel
-from spac_core.models.proposals import FEATURES
 from spac_core.segmentation.ground import CLEARANCE
 from spac_core.segmentation.rays import polar_cell
 
@@ -48,7 +48,7 @@ class Pillars:
     """P rows, of which the first stands for every empty pillar."""
 
     features: np.ndarray
-    """(P, FEATURES)"""
+    """(P, PILLAR_FEATURES)"""
     places: np.ndarray
     """(P, 2) their middles, in metres in the grid's axes."""
     pillar_of: np.ndarray
@@ -67,12 +67,6 @@ class Pillars:
             neighbours, slots, children, cells = _link(cells, _SIDE >> level)
             levels.append((neighbours, slots, children))
         return cls(features, places, pillar_of, levels)
-
-
-def padded(rows: np.ndarray) -> np.ndarray:
-    """With empty rows added, up to one of four sizes in each doubling: oneDNN compiles a kernel for each new size."""
-    step = max(64, 2 ** (len(rows) - 1).bit_length() // 8)
-    return np.concatenate([rows, np.zeros((-len(rows) % step, *rows.shape[1:]), rows.dtype)])
 
 
 @kernel
@@ -95,7 +89,7 @@ def _describe_points(points: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, 
                 count += 1
             pillar_of[i], within[i, 0], within[i, 1] = grid[row, column], u - row - 0.5, v - column - 0.5
 
-    features = np.zeros((count, FEATURES), np.float32)
+    features = np.zeros((count, PILLAR_FEATURES), np.float32)
     features[1:, _SHAPE] = TOP
     for i in range(len(points)):
         pillar, height = pillar_of[i], points[i, 3]

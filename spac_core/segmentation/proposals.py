@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
-import torch
 
 from spac_core.common.labels import LABELS, UNKNOWN, VEHICLES
 from spac_core.common.limits import MIN_CROP_POINTS
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.groups import group_rows
-from spac_core.models.proposals import Level, ProposalNet, Votes
+from spac_core.inference import Runner
 from spac_core.segmentation.ground import Ground
 from spac_core.segmentation.grouping import group_votes
-from spac_core.segmentation.pillars import Obstacles, Pillars, padded
+from spac_core.segmentation.pillars import Obstacles, Pillars
 
 WORTH_A_LOOK = 0.1
 """The least chance of being a road user at which the completer is asked."""
@@ -42,10 +42,10 @@ class Proposal:
         return bool(np.exp(self.classes[LABELS.index(UNKNOWN)]) < 0.5)
 
 
-def propose(network: ProposalNet, obstacles: Obstacles, ground: Ground, least: float = WORTH_A_LOOK) -> list[Proposal]:
+def propose(network: Runner, obstacles: Obstacles, ground: Ground, least: float = WORTH_A_LOOK) -> list[Proposal]:
     """Those with a chance of `least` or more, in the level frame. Their rows are indices into the obstacles."""
-    pillars = Pillars.of(obstacles, len(network.config.widths))
-    chances, offset, log_size, axis, error = _vote(network, pillars)
+    pillars = Pillars.of(obstacles, network.about["depth"])
+    chances, offset, log_size, axis, error = network(pillars.features, *chain.from_iterable(pillars.levels))
     chance = 1 - chances[:, LABELS.index(UNKNOWN)]
     chance[0] = 0
     boxes, group_of = group_votes(pillars.places, chance, offset, log_size, axis, error)
@@ -71,19 +71,6 @@ def propose(network: ProposalNet, obstacles: Obstacles, ground: Ground, least: f
     ]
 
 
-@torch.inference_mode()
-def _vote(network: ProposalNet, pillars: Pillars) -> list[np.ndarray]:
-    """Each pillar's chances of LABELS, offset, log size, axis and error."""
-    device = next(network.parameters()).device
-
-    def tensor(rows: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(padded(rows)).to(device)
-
-    votes: Votes = network(tensor(pillars.features), [Level(*map(tensor, table)) for table in pillars.levels])
-    columns = votes.classes.T.softmax(dim=0).T, votes.offset, votes.log_size, votes.axis, votes.log_error.exp()
-    return [column[: len(pillars.places)].cpu().numpy() for column in columns]
-
-
 def _stand(boxes: np.ndarray, ground: Ground, leaning: np.ndarray) -> list[Box]:
     """The (G, 7) boxes of `Groups` on the ground: upright, or where (G,) `leaning` at right angles to it."""
     normals = ground.normals(boxes[:, :2], _SLOPE_SPAN)
@@ -93,4 +80,4 @@ def _stand(boxes: np.ndarray, ground: Ground, leaning: np.ndarray) -> list[Box]:
     lefts = np.cross(ups, np.column_stack([np.cos(boxes[:, 5]), np.sin(boxes[:, 5]), np.zeros(len(boxes))]))
     lefts /= np.linalg.norm(lefts, axis=1, keepdims=True)
     centres = np.column_stack([boxes[:, :2], ground.level(boxes) + boxes[:, 4] / 2])
-    return list(map(Box, centres, boxes[:, 2:5], np.stack([np.cross(lefts, ups), lefts, ups], axis=2)))
+    return Box.many(centres, boxes[:, 2:5], np.stack([np.cross(lefts, ups), lefts, ups], axis=2))

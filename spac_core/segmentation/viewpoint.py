@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spac_core.geometry.canonical import spread_indices
+from spac_core.geometry.canonical import direction_text, spread_indices
 from spac_core.segmentation.ground import Ground
 from spac_core.segmentation.sweep import Sweep, SweepError
 
@@ -36,7 +36,7 @@ def check_viewpoint(sweep: Sweep) -> None:
             "be, so it is probably in map coordinates: give the sensor's position, or set sensor_frame"
         )
     if up is not None:
-        direction = " ".join(f"{value + 0:.2g}" for value in (up @ rotation).round(1))
+        direction = direction_text(up @ rotation, 1)
         raise SweepError(f"the sweep's ground shows that up is near {direction}: give that as up, or set up_frame")
     if (level := float(np.median(points[:, 2] - heights))) > 2 and np.mean(np.abs(heights) < 0.1) > 0.2:
         raise SweepError(

@@ -167,6 +167,9 @@ class _Step:
             crop.history = None
         return mismatched
 
+    def recall_shapes(self, crops: list[Crop], points: int) -> None:
+        pass
+
     def learn(self, crops: list[Crop]) -> None:
         rejected = []
         for crop in crops:

@@ -9,6 +9,7 @@ import torch
 from lightning.pytorch.plugins import TorchCheckpointIO
 
 from spac_core.common.files import atomic_path
+from spac_core.models.weights import Model
 
 WEIGHTS, CHECKPOINT = "weights.safetensors", "last.ckpt"
 _FORMAT_VERSION = 1
@@ -32,3 +33,14 @@ def check_checkpoint(path: Path) -> None:
         raise ValueError(f"{path} is damaged: {advice}") from error
     if not isinstance(checkpoint, dict) or checkpoint.get("spac_format") != _FORMAT_VERSION:
         raise ValueError(f"{path} is not a checkpoint of this release: {advice}")
+
+
+def start_from(initial: Model, model: Model, prefix: str = "") -> None:
+    """Copy the weights whose names have this prefix."""
+    given, own = ({n: v for n, v in each.state_dict().items() if n.startswith(prefix)} for each in (initial, model))
+    if unlike := {(name, value.shape) for name, value in given.items()} ^ {(n, v.shape) for n, v in own.items()}:
+        raise ValueError(
+            f"the initial weights are of another model ({min(unlike)[0]} differs): "
+            "give the model settings in the config.yaml of their run"
+        )
+    model.load_state_dict(given, strict=False)

@@ -16,6 +16,7 @@ from spac_core.models.parts import PartsModelConfig
 from spac_core.models.proposals import ProposalConfig
 from spac_core.models.shape import ShapeModelConfig
 from spac_core.train.adapt.config import BagConfig
+from spac_core.train.growth_loss import GrowthWeights
 from spac_core.train.lidar_task import LidarDataConfig
 from spac_core.train.parts_objective import Stages
 
@@ -47,7 +48,10 @@ class _Training(Settings):
 
 class LidarTraining(_Training):
     model: LidarModelConfig
+    pose_weights: Path | None = None
+    """Take the pose stage from these weights, and train only the shape network."""
     data: LidarDataConfig
+    loss: GrowthWeights = GrowthWeights()
     steps: PositiveInt
     validation_batches: PositiveInt = 8
 
@@ -68,6 +72,7 @@ class BagTraining(_Training):
     initial_weights: Path = Path("lidar")
     bag: BagConfig
     data: LidarDataConfig
+    loss: GrowthWeights = GrowthWeights()
     steps: PositiveInt
     validation_batches: PositiveInt = 8
 

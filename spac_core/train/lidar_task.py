@@ -3,15 +3,15 @@
 import torch
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from spac_core.common.labels import LABELS, UNKNOWN
 from spac_core.common.settings import Settings
 from spac_core.data.scan_cache import ScanSetConfig
 from spac_core.data.street_crops import StreetCropConfig
-from spac_core.models.lidar import ON_SURFACE, LidarModel
+from spac_core.geometry.poses import exact_product, into_pose
+from spac_core.models.lidar import LidarModel
 from spac_core.models.pose import CanonicalBatch, Estimate, aligned_iou, pose_loss
-from spac_core.models.spac_net import joint_loss
+from spac_core.train.growth_loss import GrowthWeights, growth_loss
 
 # Every so many shapes are completed in their true box, as when a caller gives one.
 _TRUE_BOX_EVERY = 8
@@ -21,7 +21,7 @@ class LidarDataConfig(Settings):
     scans: ScanSetConfig = ScanSetConfig()
     clutter_share: float = Field(0.35, gt=0, lt=1)
     shape_share: float = Field(0.5, ge=0, le=1)
-    """Of a batch's objects, how many also go through SPAC-Net. With 0, it is left as it is."""
+    """Of a batch's objects, how many also go through the shape network. With 0, it is left as it is."""
     overturned_share: float = Field(0, ge=0, lt=1)
     """Of the clutter, how much is vehicles upside down."""
     streets: StreetCropConfig | None = None
@@ -29,9 +29,9 @@ class LidarDataConfig(Settings):
 
 
 class LidarObjective(nn.Module):
-    def __init__(self, model: LidarModel) -> None:
+    def __init__(self, model: LidarModel, weights: GrowthWeights) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.weights = model, weights
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """Scalar figures of a batch from `ScanBatches`; `loss` is the one to descend."""
@@ -52,21 +52,18 @@ class LidarObjective(nn.Module):
             "invented": is_object[len(truth) :].float().mean(),
         }
         if len(batch["surface"]):
-            shape, chamfer = self._shape_loss(crops, last, batch)
-            figures |= {"loss": pose + shape, "cd_cm": 100 * chamfer}
+            figures |= self._shape_loss(crops, last, batch)
+            figures["loss"] = pose + figures["loss"]
         return figures
 
-    def _shape_loss(self, crops: CanonicalBatch, last: Estimate, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-        """And the Chamfer distance. SPAC-Net learns in the estimated pose, so that it can make up for its errors."""
-        truth, some = batch["pose"], slice(len(batch["surface"]))
+    def _shape_loss(self, crops: CanonicalBatch, last: Estimate, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The shape network learns in the estimated pose, so that it can make up for its errors."""
+        some = slice(len(batch["surface"]))
+        crops, truth = crops.select(some), batch["pose"][some]
         given = torch.arange(some.stop, device=truth.device) % _TRUE_BOX_EVERY == _TRUE_BOX_EVERY - 1
-        frame = torch.where(given[:, None], truth[some], last.pose[some])
+        frame = torch.where(given[:, None], truth, last.pose[some])
         quality = torch.where(given, 1.0, last.quality[some].detach().sigmoid())
-        prediction, _ = self.model.predict(crops.select(some), frame, last.classes[some].detach(), quality)
-        with torch.autocast(truth.device.type, enabled=False):
-            surface = batch["surface"].float() @ batch["placement"] + truth[some, None, :3]
-        joint = joint_loss(prediction, crops.points[some], surface)
-        # Chamfer alone hardly minds a few points flung far out; the squared term does.
-        shape = ((joint.total + 0.5 * joint.errors.square().mean(dim=1)) / truth[some, 3:6].norm(dim=1).sqrt()).mean()
-        certainty = binary_cross_entropy_with_logits(prediction.certainty, (joint.errors < ON_SURFACE).float())
-        return 10 * shape + 0.1 * certainty, joint.complete.detach().mean()
+        growth = self.model.predict(crops, frame, last.classes[some].detach(), quality)
+        surface = into_pose(exact_product(batch["surface"].float(), batch["placement"]) + truth[:, None, :3], frame)
+        is_thinned = crops.distinct >= crops.points.shape[1]
+        return growth_loss(growth, into_pose(crops.points, frame), is_thinned, surface, truth[:, 3:6], self.weights)

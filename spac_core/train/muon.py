@@ -44,7 +44,8 @@ def _orthogonal(matrices: Tensor) -> Tensor:
     """(B, M, N) with the same singular vectors, and singular values near 1, by Newton-Schulz iteration."""
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonal(matrices.mT).mT.contiguous()
-    result = (matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)).bfloat16()
+    result = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
+    result = result.bfloat16() if result.is_cuda else result  # most CPUs only emulate it, many times as slowly
     for _ in range(5):
         gram = result @ result.mT
         result = torch.baddbmm(result, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), result, beta=3.4445)

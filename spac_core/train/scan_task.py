@@ -10,10 +10,12 @@ from spac_core.data.scan_cache import load_scans
 from spac_core.data.street_crops import street_crops
 from spac_core.data.sweep_cache import load_sweeps
 from spac_core.evaluate.gallery import Sample
-from spac_core.inference.loading import proposal_network
+from spac_core.geometry.poses import out_of_pose
+from spac_core.inference import load_inference
 from spac_core.models.lidar import LidarModel
 from spac_core.models.pose import CanonicalBatch
 from spac_core.models.weights import load_weights
+from spac_core.train.checkpoints import start_from
 from spac_core.train.config import BagTraining, LidarTraining
 from spac_core.train.lidar_task import LidarObjective
 from spac_core.train.task import Batch, Task
@@ -26,7 +28,10 @@ class ScanTask(Task):
     def __init__(self, config: LidarTraining, cache: Path) -> None:
         self.config, self.steps, self.validation_batches = config, config.steps, config.validation_batches
         self.model = LidarModel(config.model)
-        self.objective = LidarObjective(self.model)
+        if config.pose_weights:
+            start_from(load_weights(config.pose_weights), self.model, "pose.")
+            self.model.pose.requires_grad_(False)
+        self.objective = LidarObjective(self.model, config.loss)
         self.training, self.validation = self._simulated(cache)
 
     def _simulated(self, cache: Path) -> list[ScanBatches]:
@@ -38,7 +43,7 @@ class ScanTask(Task):
             for scans, augment in zip(load_scans(data.scans, points, cache), (True, False), strict=True)
         ]
         if data.streets:
-            network = proposal_network(load_weights(data.streets.proposals))
+            network = load_inference(data.streets.proposals, "cpu").proposals
             for batches, sweeps in zip(splits, load_sweeps(data.streets.sweeps, cache), strict=True):
                 batches.mix_in(street_crops(sweeps, network, points), data.streets.share)
         return splits
@@ -56,7 +61,7 @@ class ScanTask(Task):
         some = slice(len(batch["surface"]))
         crops = CanonicalBatch(batch["points"], batch["distinct"], batch["sensor"]).select(some)
         last = self.model.pose(crops)[-1]
-        prediction, _ = self.model.predict(crops, last.pose, last.classes, last.quality.sigmoid())
+        generated = self.model.predict(crops, last.pose, last.classes, last.quality.sigmoid()).generated
         truth = batch["surface"].float() @ batch["placement"] + batch["pose"][some, None, :3]
-        clouds = (cloud.cpu().numpy() for cloud in (crops.points, prediction.generated, truth))
+        clouds = (cloud.cpu().numpy() for cloud in (crops.points, out_of_pose(generated, last.pose), truth))
         return [Sample(LABELS[label], *row) for label, *row in zip(batch["label"][some].tolist(), *clouds, strict=True)]

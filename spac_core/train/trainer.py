@@ -13,8 +13,8 @@ from lightning.pytorch.callbacks import LearningRateMonitor
 from lightning.pytorch.loggers import TensorBoardLogger
 
 from spac_core.common.progress import log
-from spac_core.models.weights import Model, load_weights
-from spac_core.train.checkpoints import CHECKPOINT, WEIGHTS, AtomicCheckpoints
+from spac_core.models.weights import load_weights
+from spac_core.train.checkpoints import CHECKPOINT, WEIGHTS, AtomicCheckpoints, start_from
 from spac_core.train.config import (
     BagTraining,
     LidarTraining,
@@ -49,7 +49,7 @@ def _train(config: TrainConfig, out: Path, data: Path | None, processes: int) ->
     torch.manual_seed(config.seed)
     task = _task(config, data, out)
     if initial is not None and not isinstance(config, BagTraining):  # whose model is those weights already
-        _start_from(initial, task.model)
+        start_from(initial, task.model)
     record_run(out, config, task, resumed)
 
     with warnings.catch_warnings():
@@ -82,16 +82,6 @@ def _task(config: TrainConfig, data: Path | None, out: Path) -> Task:
     if config.data.test == "kitti" and config.initial_weights is None:
         log.warning("The paper fine-tunes PCN weights for KITTI; without --weights this run starts from scratch")
     return ShapeTask(config, data)
-
-
-def _start_from(initial: Model, model: Model) -> None:
-    sizes = [{name: value.shape for name, value in each.state_dict().items()} for each in (initial, model)]
-    if unlike := set(sizes[0].items()) ^ set(sizes[1].items()):
-        raise ValueError(
-            f"the initial weights are of another model ({min(unlike)[0]} differs): "
-            "give the model settings in the config.yaml of their run"
-        )
-    model.load_state_dict(initial.state_dict())
 
 
 def _trainer(config: TrainConfig, task: Task, out: Path, processes: int) -> lightning.Trainer:

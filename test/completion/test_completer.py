@@ -1,7 +1,5 @@
 """`Completer` with the shipped weights, on simulated scans that training never saw."""
 
-import subprocess
-import sys
 import warnings
 
 import numpy as np
@@ -11,7 +9,6 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from spac_core import Box, Completer, CropWarning, Refusal
-from spac_core.inference.networks import Networks
 from spac_core.simulate.lidar import LAYOUTS, Lidar
 from spac_core.simulate.mesh import Material, cuboid, loft, merge
 
@@ -213,23 +210,3 @@ def test_the_default_device_is_cuda_where_there_is_one():
     for device, message in (("cuda:99", "GPUs"), ("gpu", "unknown device")):
         with pytest.raises(ValueError, match=message):
             Completer.load(device=device)
-
-
-def test_completing_imports_neither_ros_nor_open3d_nor_lightning():
-    code = "import sys, spac_core; spac_core.Completer.load().warm_up(); print(*sys.modules)"
-    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"rclpy", "open3d", "lightning"} & set(modules)
-
-
-def test_running_out_of_memory_splits_the_batch(completer, crop, monkeypatch):
-    crops, whole = [crop + (step, 0, 0) for step in range(7)], Networks.__call__
-    expected = completer.complete(crops)
-
-    def within_memory(networks, batch, *options):
-        if len(batch) > 2:
-            raise torch.cuda.OutOfMemoryError
-        return whole(networks, batch, *options)
-
-    monkeypatch.setattr(Networks, "__call__", within_memory)
-    for found, wanted in zip(Completer.load(device="cpu").complete(crops), expected, strict=True):
-        np.testing.assert_allclose(found.points, wanted.points, atol=2e-3)

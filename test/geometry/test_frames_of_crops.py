@@ -6,7 +6,7 @@ import torch
 from scipy.spatial.transform import Rotation
 
 from spac_core.geometry.boxes import Box
-from spac_core.geometry.canonical import CanonicalCrop, level_frame, spread_indices
+from spac_core.geometry.canonical import CanonicalCrop, boxes_at, level_frame, poses_of, spread_indices
 from spac_core.geometry.poses import into_pose, out_of_pose
 from spac_core.geometry.rigid import into_frame, out_of_frame
 
@@ -54,7 +54,9 @@ def test_a_view_depends_on_neither_frame_nor_order(rng):
 def test_a_box_survives_the_view_frame(rng):
     canonical = CanonicalCrop.of(rng.normal(5, 1, (20, 3)), rng.normal(size=3), np.eye(3), 64)
     box = Box.from_yaw(rng.normal(size=3), rng.uniform(1, 4, 3), rng.uniform(-3, 3))
-    np.testing.assert_allclose(canonical.box_at(canonical.pose_of(box)).corners(), box.corners(), atol=1e-9)
+    np.testing.assert_allclose(
+        boxes_at([canonical], poses_of([canonical], [box]))[0].corners(), box.corners(), atol=1e-9
+    )
     assert canonical.distinct == 20
 
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from spac_core.geometry.edges import angular_gaps, interface_on_edges
-from spac_core.geometry.kernels import plain_tensors
+from spac_core.geometry.kernels.dispatch import plain_tensors
 from spac_core.geometry.neighbours import nearest_neighbours, nearest_point
 from spac_core.geometry.sampling import farthest_points
 

@@ -6,6 +6,7 @@ from torch.nn.functional import linear
 from torch.testing import assert_close
 
 from spac_core.evaluate.evaluation import complexity
+from spac_core.geometry.patch_grid import patch_grid
 from spac_core.models.shape import ShapeModel, ShapeModelConfig
 from spac_core.models.spac_net import Prediction, SpacNet, SpacNetConfig, folding, joint_loss
 from spac_core.models.spac_net.encoder import EdgeConv, PointTransformer, SetAbstraction
@@ -77,7 +78,10 @@ def test_a_fold_is_an_mlp_over_the_feature_and_each_place():
 
 
 def test_folding_in_pieces_changes_nothing(monkeypatch):
-    layer, inputs = folding.Folding(SpacNetConfig(**SMALL)), (torch.randn(3, 16, 3), torch.randn(3, 16, 32), 9)
+    layer, inputs = (
+        folding.Folding(SpacNetConfig(**SMALL)),
+        (torch.randn(3, 16, 3), torch.randn(3, 16, 32), torch.rand(9, 2)),
+    )
     whole = layer(*inputs)
     monkeypatch.setattr(folding, "_VALUES_IN_CACHE", 5 * 9 * 16)
     assert_close(layer(*inputs), whole)
@@ -85,7 +89,7 @@ def test_folding_in_pieces_changes_nothing(monkeypatch):
 
 @pytest.mark.parametrize("count", [1, 7, 16, 50])
 def test_grids_are_even_and_inside_the_square(count):
-    places = folding.grid(count, torch.device("cpu"))
+    places = torch.tensor(patch_grid(count)[:, :2])
     assert places.shape == (count, 2)
     assert places.abs().max() < 1
     assert (torch.pdist(places) > 1 / count**0.5).all()

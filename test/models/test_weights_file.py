@@ -10,9 +10,13 @@ from typer.testing import CliRunner
 
 from spac_core import Box, Completer
 from spac_core.cli import app
+from spac_core.inference import loading
+from spac_core.inference.steps import make_step
+from spac_core.inference.torch_runner import TorchRunner
 from spac_core.models.shape import ShapeFrame, ShapeModel, ShapeModelConfig, TypicalBox
 from spac_core.models.spac_net import Prediction, SpacNet, SpacNetConfig
-from spac_core.models.weights import SHIPPED, load_weights, save_weights, training_record
+from spac_core.models.weights import load_weights, save_weights
+from spac_core.models.weights_file import SHIPPED, training_record
 
 NETWORK = SpacNetConfig(input_points=64, interface_points=16, centres=32, global_width=16, width=16, ssp_stages=1)
 BOX = Box.from_quaternion((12, -5, 1), (4, 2, 1.5), (0.1, 0.05, 0.6, 0.8))
@@ -86,6 +90,7 @@ def test_the_completer_handles_a_benchmarks_frame_and_scale(settings, expected, 
         return Prediction(partial, partial, partial[..., 0])
 
     monkeypatch.setattr(SpacNet, "forward", echo)
+    monkeypatch.setattr(loading, "load_runner", lambda step, file, *_: TorchRunner(make_step(step, file.path), "cpu"))
     completer = Completer.load(saved(tmp_path, **settings), "cpu")
     (result,) = completer.complete([crop(BOX)], boxes=[BOX], points=64)
     in_frame = np.column_stack(expected(*(BOX.to_local(crop(BOX)) / np.linalg.norm(BOX.size)).T))

@@ -10,7 +10,7 @@ import pytest
 import torch
 import yaml
 
-from spac_core.geometry import kernels
+from spac_core.geometry.kernels import dispatch
 
 KERNEL = """
 from spac_core.geometry.kernels.compiled import kernel
@@ -37,10 +37,10 @@ def test_a_triton_that_cannot_build_leaves_the_kernels_on_the_cpu(monkeypatch):
     def fail(_):
         raise subprocess.CalledProcessError(1, "gcc: Python.h: No such file")
 
-    monkeypatch.setattr(kernels, "find_spec", lambda _: True)
-    monkeypatch.setattr(kernels, "_try_kernel", fail)
+    monkeypatch.setattr(dispatch, "find_spec", lambda _: True)
+    monkeypatch.setattr(dispatch, "_try_kernel", fail)
     with pytest.warns(RuntimeWarning, match="Triton failed"):
-        assert not kernels.stay_on(torch.device("cuda:63"))
+        assert not dispatch.stay_on(torch.device("cuda:63"))
 
 
 def test_three_processes_with_the_dds_profile_fit_in_dockers_shared_memory(pytestconfig):

@@ -14,7 +14,7 @@ from spac_core.editing import Editor
 from spac_core.io.cloud import Cloud
 from spac_core.io.formats import read_cloud, write_cloud
 from spac_core.meshing import mesh_completion
-from spac_core.models.weights import training_record
+from spac_core.models.weights_file import training_record
 from spac_core.simulate.lidar import LAYOUTS, Lidar
 from spac_core.simulate.mesh import Part
 from spac_core.simulate.raycast import Target

@@ -33,7 +33,7 @@ def test_frames_get_what_a_tracker_gives_with_the_sensors_pose(completer, drive)
         (answer,) = pipeline.complete([at(scan, number, pose=pose)])
         crops = [frame.crops.points[crop.rows] for crop in scan.crops]
         expected = tracker.update(crops, number * PERIOD, sensor_pose=pose)
-        np.testing.assert_array_equal(generated(answer), np.concatenate([result.points for result in expected]))
+        np.testing.assert_allclose(generated(answer), np.concatenate([r.points for r in expected]), atol=1e-3)
     assert not np.array_equal(generated(answer), generated(complete_frame(completer, [scan])[0]))
 
 

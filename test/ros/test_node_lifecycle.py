@@ -1,5 +1,4 @@
 import pytest
-import torch
 from harness import Peer, cloud
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
@@ -43,7 +42,7 @@ def test_every_transition_and_failures_that_say_why(launch, cars, tmp_path):
 
         go("configure", "inactive")
         fails("junk.safetensors")
-        assert peer.set(weights="lidar", device="cuda:99" if torch.cuda.is_available() else "cuda").successful
+        assert peer.set(weights="lidar", device="cuda:99").successful
         fails("cuda")
         assert peer.set(device="cpu").successful
         go("activate", "active")

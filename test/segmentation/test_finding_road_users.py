@@ -6,7 +6,8 @@ from scipy.spatial.transform import Rotation
 from staging import CARS, stage
 
 from spac_core import Box, Completer, Tracker
-from spac_core.models.weights import SHIPPED, load_weights, save_weights
+from spac_core.models.weights import load_weights, save_weights
+from spac_core.models.weights_file import SHIPPED
 from spac_core.simulate.drive import simulate_drive
 from spac_core.simulate.shapes import Shape, trucks
 from spac_core.simulate.street.scanning import Conditions

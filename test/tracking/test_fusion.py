@@ -6,7 +6,8 @@ import torch
 
 from spac_core import Box
 from spac_core.geometry.canonical import CanonicalCrop
-from spac_core.inference.prior import Evidence, Prior, fuse, prior_row
+from spac_core.inference.prior import Evidence, Prior, prior_rows
+from spac_core.inference.steps.fusion import fuse
 from spac_core.models.pose import Estimate
 from spac_core.models.pose.network import AXES
 from spac_core.tracking.class_belief import observed
@@ -24,7 +25,7 @@ def fused(prior, face_errors):
         torch.zeros(1, 5), torch.zeros(1), zeros, zeros - 5, guesses, spreads, zeros[:, 0], guesses[:, 0]
     )
     crop = CanonicalCrop(np.zeros((1, 3)), np.zeros(1), 1, np.zeros(3), np.zeros(3), np.eye(3))
-    return fuse(estimate, torch.tensor(prior_row(prior, crop, 0)).float()[None])[0][0].numpy()
+    return fuse(estimate, torch.tensor(prior_rows([prior], [crop], 0)))[0][0].numpy()
 
 
 def test_no_prior_changes_nothing():

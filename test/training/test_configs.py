@@ -5,7 +5,7 @@ import pytest
 from miniatures import NETWORK, TINY, refusal, succeed
 
 from spac_core import Completer
-from spac_core.models.weights import training_record
+from spac_core.models.weights_file import training_record
 from spac_core.train.config import ShapeTraining
 from spac_core.train.config_file import SHIPPED, load_config
 

@@ -14,7 +14,8 @@ import torch
 from miniatures import TINY, refusal, succeed
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from spac_core.models.weights import load_weights, training_record
+from spac_core.models.weights import load_weights
+from spac_core.models.weights_file import training_record
 from spac_core.train.config_file import load_config
 from spac_core.train.run_folder import exclusive
 from spac_core.train.shape_task import ShapeTask

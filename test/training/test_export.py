@@ -7,6 +7,7 @@ import torch
 from miniatures import box_surface, refusal, succeed
 
 from spac_core.data.shapes import observe
+from spac_core.geometry.patch_grid import patch_grid
 from spac_core.models.weights import load_weights
 
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
@@ -51,8 +52,11 @@ def test_benchmark_weights_export_in_batches(pcn_run, tmp_path):
     succeed("export", "--weights", weights, "--out", tmp_path / "pcn.onnx", "--batch", 3, "--points", 100)
     clouds = np.array([box_surface((1, 0.3, 0.4), np.random.default_rng(seed), 50) for seed in range(3)])
     partial = observe({"partial": torch.tensor(clouds)}, 64)
+    places = torch.tensor(patch_grid(7)[:, :2])
     (found,) = onnxruntime.InferenceSession(tmp_path / "pcn.onnx").run(["generated"], {"points": partial.numpy()})
-    np.testing.assert_allclose(found, load_weights(weights)(partial, points=100)[0].generated.detach(), atol=1e-4)
+    np.testing.assert_allclose(
+        found, load_weights(weights)(partial, places=places)[0].generated.detach()[:, :100], atol=1e-4
+    )
 
 
 def test_a_graph_that_differs_from_torch_is_not_kept(pcn_run, tmp_path, monkeypatch):

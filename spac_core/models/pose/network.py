@@ -8,14 +8,14 @@ from typing import NamedTuple
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import linear, normalize
 
 from spac_core.common.labels import ORIGINAL_LABELS
 from spac_core.common.settings import Settings
 from spac_core.geometry.poses import into_pose, out_of_pose
+from spac_core.geometry.sampling import take
 from spac_core.models.classes import ClassMap, ClassNames
 from spac_core.models.layers import max_pool, mlp
-from spac_core.models.linear import Linear
 
 AXES = 6
 """Guesses at the direction of the long axis. Each has a box of its own, so rival hypotheses are never averaged."""
@@ -28,6 +28,8 @@ class PoseConfig(Settings):
     points: PositiveInt = 128
     widths: tuple[int, ...] = (64, 128, 128)
     """One for each stage."""
+    early_points: PositiveInt | None = None
+    """Of the stages before the last; by default `points`."""
     head_width: PositiveInt = 384
 
 
@@ -40,6 +42,10 @@ class CanonicalBatch(NamedTuple):
     """(B,)"""
     sensor: Tensor
     """(B, 3)"""
+
+    def coarseness(self) -> Tensor:
+        """(B, 2) range and point count, which say how coarse the scan is. The sensor's height is never an input."""
+        return torch.stack([self.sensor.norm(dim=1).clamp(2, 100) / 20, self.distinct / 64], dim=1).log()
 
     def select(self, rows: Tensor | slice) -> CanonicalBatch:
         return CanonicalBatch(*(values[rows] for values in self))
@@ -72,25 +78,25 @@ class PoseStage(nn.Module):
         super().__init__()
         self.classes, self._outputs = ClassMap(labels), [len(labels), 1, _PER_AXIS * AXES]
         self.local = mlp(8, width // 2, width)
-        self.own, self.whole = Linear(width, width), mlp(width, width, width)
-        self.lift = Linear(width, 2 * width)
+        self.own, self.whole = nn.Linear(width, width), mlp(width, width, width)
+        self.lift = nn.Linear(width, 2 * width)
         self.norm = nn.LayerNorm(4 * width)
         self.head = mlp(4 * width, head_width, head_width, sum(self._outputs))
 
     def forward(self, crops: CanonicalBatch, frame: Tensor) -> Estimate:
         """Estimate the crops in the (B, 7) poses `frame`."""
         points, sensor = into_pose(crops.points, frame), into_pose(crops.sensor[:, None], frame)
-        # Range and point count say how coarse the scan is. The sensor's height is never an input.
-        coarseness = torch.stack([crops.sensor.norm(dim=1).clamp(2, 100) / 20, crops.distinct / 64], dim=1).log()
-        inputs = [points, 2 * normalize(points - sensor, dim=-1), coarseness[:, None].expand(-1, points.shape[1], -1)]
+        coarseness = crops.coarseness()[:, None].expand(-1, points.shape[1], -1)
+        inputs = [points, 2 * normalize(points - sensor, dim=-1), coarseness]
 
         local = self.local(torch.cat(inputs, dim=-1))
         outline = max_pool(local, dim=1)
         informed = (self.own(local) + self.whole(outline)[:, None]).relu_()
-        pooled = torch.cat([outline, informed.mean(dim=1), max_pool(self.lift(informed), dim=1)], dim=1)
+        lifted = max_pool(linear(informed, self.lift.weight), dim=1) + self.lift.bias
+        pooled = torch.cat([outline, informed.mean(dim=1), lifted], dim=1)
         outputs = self.head(self.norm(pooled)).float()
         classes, quality, per_axis = outputs.split(self._outputs, dim=1)
-        return _decode(self.classes(classes), quality[:, 0], per_axis.unflatten(1, (AXES, _PER_AXIS)), frame)
+        return _decode(self.classes(classes), quality[:, 0], per_axis.reshape(-1, AXES, _PER_AXIS), frame)
 
 
 def _decode(classes: Tensor, quality: Tensor, per_axis: Tensor, frame: Tensor) -> Estimate:
@@ -101,26 +107,25 @@ def _decode(classes: Tensor, quality: Tensor, per_axis: Tensor, frame: Tensor) -
     guesses = torch.cat([centres, sizes, yaws[..., None]], dim=-1)
     spreads = (per_axis[..., 9:].clamp(-4, 3) - 1.5).exp()
 
-    best = torch.arange(len(axes), device=axes.device), axes.argmax(dim=1)
-    pose = guesses.detach()[best]
-    pose[:, 6] += math.pi * (backwards[best] > 0)
+    facing = torch.cat([centres, sizes, (yaws + math.pi * (backwards > 0))[..., None]], dim=-1).detach()
+    pose = take(facing, axes.argmax(dim=1))
     return Estimate(classes, quality, axes, backwards, guesses, spreads, frame[:, 6], pose)
 
 
 class PoseNet(nn.Module):
     def __init__(self, config: PoseConfig) -> None:
         super().__init__()
-        self.points = config.points
+        self.config, self.points = config, config.points
         self.stages = nn.ModuleList(PoseStage(width, config.head_width, config.labels) for width in config.widths)
 
     def forward(
         self, crops: CanonicalBatch, start: Tensor | None = None, stages: slice = slice(None)
     ) -> list[Estimate]:
         """The estimates of some `stages`, of which the first works in the (B, 7) poses `start`, if any."""
-        crops = crops._replace(points=crops.points[:, : self.points])
-        frame = crops.points.new_zeros(len(crops.points), 7) if start is None else start
+        frame = crops.points.new_zeros(crops.points.shape[0], 7) if start is None else start
         estimates = []
         for stage in list(self.stages)[stages]:
-            estimates.append(stage(crops, frame))
+            count = self.points if stage is self.stages[-1] else self.config.early_points or self.points
+            estimates.append(stage(crops._replace(points=crops.points[:, :count]), frame))
             frame = estimates[-1].pose
         return estimates

@@ -8,13 +8,11 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor, nn
 
 from spac_core.common.labels import ORIGINAL_LABELS
+from spac_core.common.limits import PILLAR_FEATURES
 from spac_core.common.settings import Settings
 from spac_core.models.classes import ClassMap, ClassNames
 from spac_core.models.layers import mlp
 from spac_core.models.proposals.sparse import Block, Down, Level, Up
-
-FEATURES = 64
-"""Of a pillar, as `segmentation.pillars` makes them."""
 
 
 class ProposalConfig(Settings):
@@ -54,7 +52,7 @@ class ProposalNet(nn.Module):
         super().__init__()
         self.config, widths = config, config.widths
         self.classes = ClassMap(config.labels)
-        self.embed = mlp(FEATURES, config.head_width, widths[0])
+        self.embed = mlp(PILLAR_FEATURES, config.head_width, widths[0])
         self.encoder, self.decoder = (
             nn.ModuleList(
                 nn.ModuleList(Block(width) for _ in range(count)) for width, count in zip(widths, counts, strict=True)
@@ -66,7 +64,7 @@ class ProposalNet(nn.Module):
         self.head = mlp(widths[0], config.head_width, len(config.labels) + 8)
 
     def forward(self, features: Tensor, levels: Sequence[Level]) -> Votes:
-        """From (N, FEATURES) pillars, and a level for each of the config's widths."""
+        """From (N, PILLAR_FEATURES) pillars, and a level for each of the config's widths."""
         outputs = self.head(self._through(self.embed(features), levels, 0)).float()
         classes, offset, log_size, axis, log_error = outputs.split([len(self.config.labels), 2, 3, 2, 1], dim=1)
         return Votes(self.classes(classes), 2 * offset, log_size.clamp(-3, 3.3), axis, log_error[:, 0].clamp(-4, 2))

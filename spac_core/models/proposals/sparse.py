@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding, embedding_bag
 
-from spac_core.models.linear import Linear
+from spac_core.geometry.kernels.dispatch import is_tracing
 
 
 class Level(NamedTuple):
@@ -41,20 +41,29 @@ class _Gather(torch.autograd.Function):
         return summed, None, None
 
 
+def _gather(values: Tensor, rows: Tensor, readers: Tensor | None) -> Tensor:
+    """(N, C) values at the (M, K) rows, as (M, K * C)."""
+    if is_tracing():
+        taken = embedding(rows, torch.cat([0 * values[:1], values[1:]]))
+    else:
+        taken = _Gather.apply(values, rows, readers)
+    return taken.reshape(rows.shape[0], -1)
+
+
 class Block(nn.Module):
     """A residual 3 x 3 convolution, through a bottleneck that halves what is gathered."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.norm, self.squeeze = nn.LayerNorm(width), Linear(width, width // 2)
-        self.convolve, self.expand = Linear(9 * (width // 2), width), Linear(width, width)
+        self.norm, self.squeeze = nn.LayerNorm(width), nn.Linear(width, width // 2)
+        self.convolve, self.expand = nn.Linear(9 * (width // 2), width), nn.Linear(width, width)
 
     def forward(self, values: Tensor, level: Level) -> Tensor:
         readers = None
         if values.requires_grad:
             readers = 9 * level.neighbours.flip(1) + torch.arange(9, device=values.device)
-        around = _Gather.apply(self.squeeze(self.norm(values)), level.neighbours, readers)
-        return values + self.expand(self.convolve(around.view(len(values), -1)).relu())
+        around = _gather(self.squeeze(self.norm(values)), level.neighbours, readers)
+        return values + self.expand(self.convolve(around).relu())
 
 
 class Down(nn.Module):
@@ -62,11 +71,10 @@ class Down(nn.Module):
 
     def __init__(self, fine: int, coarse: int) -> None:
         super().__init__()
-        self.linear = Linear(4 * fine, coarse)
+        self.linear = nn.Linear(4 * fine, coarse)
 
     def forward(self, values: Tensor, level: Level) -> Tensor:
-        quarters = _Gather.apply(values, level.children, level.slots[:, None])
-        return self.linear(quarters.view(len(level.children), -1))
+        return self.linear(_gather(values, level.children, level.slots[:, None]))
 
 
 class Up(nn.Module):
@@ -74,8 +82,8 @@ class Up(nn.Module):
 
     def __init__(self, coarse: int, fine: int) -> None:
         super().__init__()
-        self.linear = Linear(coarse, 4 * fine)
+        self.linear = nn.Linear(coarse, 4 * fine)
 
     def forward(self, values: Tensor, level: Level) -> Tensor:
-        quarters = self.linear(values).reshape(4 * len(values), -1)
-        return _Gather.apply(quarters, level.slots, level.children.view(-1, 1))
+        quarters = self.linear(values).reshape(-1, self.linear.out_features // 4)
+        return _gather(quarters, level.slots[:, None], level.children.view(-1, 1))

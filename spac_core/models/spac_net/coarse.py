@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from spac_core.models.layers import max_pool, mlp
-from spac_core.models.linear import Linear
 from spac_core.models.spac_net.config import SpacNetConfig
 
 
@@ -26,10 +25,10 @@ class PointDisplacement(nn.Module):
 
     def __init__(self, config: SpacNetConfig, inputs: int) -> None:
         super().__init__()
-        self.lift = Linear(inputs, config.global_width)
-        self.whole, self.own = Linear(config.global_width, config.width), Linear(inputs + 3, config.width)
+        self.lift = nn.Linear(inputs, config.global_width)
+        self.whole, self.own = nn.Linear(config.global_width, config.width), nn.Linear(inputs + 3, config.width)
         self.codes = nn.Parameter(0.5 * torch.randn(config.interface_points, config.width))
-        self.displace = Linear(config.width, 3)
+        self.displace = nn.Linear(config.width, 3)
 
     def forward(self, interface: Tensor, relative: Tensor) -> Tensor:
         """(B, N_T, 3) and F_PT (B, N_T, C) -> (B, N_T, 3)."""

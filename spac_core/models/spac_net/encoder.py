@@ -11,7 +11,6 @@ from torch import Tensor, cat, nn
 from spac_core.geometry.neighbours import nearest_neighbours
 from spac_core.geometry.sampling import farthest_points, take
 from spac_core.models.layers import max_pool, mlp
-from spac_core.models.linear import Linear
 from spac_core.models.spac_net.config import SpacNetConfig
 
 
@@ -20,8 +19,8 @@ class SetAbstraction(nn.Module):
 
     def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
         super().__init__()
-        self.neighbour, self.centre = Linear(inputs + 3, hidden), Linear(3, hidden, bias=False)
-        self.out = Linear(hidden, outputs)
+        self.neighbour, self.centre = nn.Linear(inputs + 3, hidden), nn.Linear(3, hidden, bias=False)
+        self.out = nn.Linear(hidden, outputs)
 
     def forward(self, points: Tensor, features: Tensor, centres: Tensor, near: Tensor) -> Tensor:
         """(B, N, 3), (B, N, C), (B, M, 3) and (B, M, K) indices -> (B, M, outputs)."""
@@ -34,9 +33,9 @@ class PointTransformer(nn.Module):
 
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()
-        self.norm, self.project = nn.LayerNorm(width), Linear(width, 3 * inner)
+        self.norm, self.project = nn.LayerNorm(width), nn.Linear(width, 3 * inner)
         self.offset, self.weigh = mlp(3, inner, inner), mlp(inner, inner, inner)
-        self.out = Linear(inner, width)
+        self.out = nn.Linear(inner, width)
 
     def forward(self, points: Tensor, features: Tensor, near: Tensor) -> Tensor:
         """(B, N, 3), (B, N, C) and (B, N, K) indices -> (B, N, C)."""
@@ -72,7 +71,7 @@ class EdgeConv(nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.own, self.other = Linear(inputs, outputs), Linear(inputs, outputs, bias=False)
+        self.own, self.other = nn.Linear(inputs, outputs), nn.Linear(inputs, outputs, bias=False)
         self.norm = nn.LayerNorm(outputs)
 
     def forward(self, own: Tensor, others: Tensor, near: Tensor) -> Tensor:

@@ -1,24 +1,14 @@
 """Upsampling: a small grid is folded onto the surface around each coarse point (Eq. 7)."""
 
-import math
-
 import torch
 from torch import Tensor, nn
 
+from spac_core.geometry.kernels.dispatch import is_tracing
 from spac_core.models.layers import max_pool, mlp
-from spac_core.models.linear import Linear
 from spac_core.models.spac_net.config import SpacNetConfig
 
 _VALUES_IN_CACHE = 2**22
 """The CPU folds a few patches at a time, so that their widest layer holds no more."""
-
-
-def grid(count: int, device: torch.device) -> Tensor:
-    """(count, 2) even points on (-1, 1): a square grid, or a Fibonacci lattice if `count` is not a square."""
-    side, steps = math.isqrt(count), torch.arange(count, device=device)
-    if side * side == count:
-        return (torch.stack([steps // side, steps % side], dim=1) + 0.5) * (2 / side) - 1
-    return torch.stack([(steps + 0.5) / count, (0.5 + steps * (math.sqrt(5) - 1) / 2) % 1], dim=1) * 2 - 1
 
 
 class Fold(nn.Module):
@@ -26,7 +16,7 @@ class Fold(nn.Module):
 
     def __init__(self, width: int, dimensions: int, hidden: tuple[int, int], outputs: int) -> None:
         super().__init__()
-        self.feature, self.place = Linear(width, hidden[0]), Linear(dimensions, hidden[0], bias=False)
+        self.feature, self.place = nn.Linear(width, hidden[0]), nn.Linear(dimensions, hidden[0], bias=False)
         self.rest = mlp(*hidden, outputs)
 
     def forward(self, features: Tensor, places: Tensor) -> Tensor:
@@ -39,22 +29,22 @@ class Folding(nn.Module):
         super().__init__()
         width = config.width
         self.lift = mlp(width, config.global_width, config.global_width)
-        self.whole, self.own = Linear(config.global_width, width), Linear(width + 3, width, bias=False)
+        self.whole, self.own = nn.Linear(config.global_width, width), nn.Linear(width + 3, width, bias=False)
         twice = config.fold_steps == 2
         self.first = Fold(width, 2, config.fold_widths, 3 if twice else 4)
         self.second = Fold(width, 3, config.fold_widths, 4) if twice else None
 
-    def forward(self, points: Tensor, features: Tensor, per_point: int) -> tuple[Tensor, Tensor]:
-        """(B, N, 3) and (B, N, C) -> (B, per_point * N, 3) points, each patch's first point first, and their logits."""
+    def forward(self, points: Tensor, features: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+        """(B, N, 3), (B, N, C) and a (G, 2) grid -> (B, G * N, 3) points, in the grid's order, and their logits."""
         whole = self.whole(max_pool(self.lift(features), dim=1, keepdim=True))
         features = self.own(torch.cat([features, points], dim=-1)) + whole
-        patches, places = features.flatten(0, 1), grid(per_point, points.device)
-        if patches.is_cpu and not torch.compiler.is_compiling():
-            size = max(1, _VALUES_IN_CACHE // (per_point * self.first.feature.out_features))
+        patches = features.flatten(0, 1)
+        if patches.is_cpu and not (torch.compiler.is_compiling() or is_tracing()):
+            size = max(1, _VALUES_IN_CACHE // (len(places) * self.first.feature.out_features))
             folded = torch.cat([self._fold(some, places) for some in patches.split(size)])
         else:
             folded = self._fold(patches, places)
-        folded = folded.float().unflatten(0, points.shape[:2]).transpose(1, 2)
+        folded = folded.float().reshape(*points.shape[:2], -1, 4).transpose(1, 2)
         return (folded[..., :3] + points[:, None]).flatten(1, 2), folded[..., 3].flatten(1)
 
     def _fold(self, features: Tensor, places: Tensor) -> Tensor:

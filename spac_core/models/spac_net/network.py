@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from spac_core.geometry.edges import interface_near, interface_on_edges
+from spac_core.geometry.patch_grid import patch_grid
 from spac_core.geometry.sampling import farthest_points, take
 from spac_core.models.layers import mlp
 from spac_core.models.spac_net.coarse import PointDisplacement, PooledDisplacement
@@ -25,6 +26,8 @@ class Prediction(NamedTuple):
 
 
 class SpacNet(nn.Module):
+    usual_places: Tensor
+
     def __init__(self, config: SpacNetConfig, context_width: int = 0) -> None:
         super().__init__()
         self.config = config
@@ -39,6 +42,7 @@ class SpacNet(nn.Module):
         self.context = mlp(context_width, config.width, config.width) if context_width else None
         self.stages = nn.ModuleList(StructureSupplement(config) for _ in range(config.ssp_stages))
         self.folding = Folding(config)
+        self.register_buffer("usual_places", torch.tensor(patch_grid(config.points_per_fold)[:, :2]), persistent=False)
 
     def find_interface(self, partial: Tensor, occlusion: Tensor | None = None) -> Tensor:
         """(B, N_T) indices into the (B, N, 3) partial clouds, ascending. `occlusion` is (B, 3), where it is known."""
@@ -55,17 +59,15 @@ class SpacNet(nn.Module):
         self,
         partial: Tensor,
         interface: Tensor,
-        points: int | None = None,
+        places: Tensor | None = None,
         context: Tensor | None = None,
         spread: bool = False,
     ) -> Prediction:
-        """Generate `points` points for (B, N, 3) partial clouds of about unit size.
+        """Complete (B, N, 3) partial clouds of about unit size, with a point of each patch at each of (G, 2) `places`.
 
         `interface` comes from `find_interface`. `context` is (B, context_width), what else is known of each object.
         `spread` says that the clouds are already in farthest-first order.
         """
-        seeds = self.config.interface_points
-        points = seeds * self.config.points_per_fold if points is None else points
         edge = take(partial, interface)
         centres, seen = self.encoder(partial, spread)
         seen = self.partial_norm(seen)
@@ -78,5 +80,4 @@ class SpacNet(nn.Module):
             features = features + self.context(context)[:, None]
         for stage in self.stages:
             coarse, features = stage(coarse, features, seen)
-        generated, certainty = self.folding(coarse, features, max(1, -(-points // seeds)))
-        return Prediction(coarse, generated[:, :points], certainty[:, :points])
+        return Prediction(coarse, *self.folding(coarse, features, self.usual_places if places is None else places))

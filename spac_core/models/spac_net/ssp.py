@@ -3,8 +3,7 @@
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from spac_core.models.layers import mlp
-from spac_core.models.linear import Linear
+from spac_core.models.layers import mlp, split_last
 from spac_core.models.spac_net.config import SpacNetConfig
 
 
@@ -12,13 +11,13 @@ class Attention(nn.Module):
     def __init__(self, width: int, source_width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.query, self.key_value = Linear(width, width), Linear(source_width, 2 * width)
-        self.out = Linear(width, width)
+        self.query, self.key_value = nn.Linear(width, width), nn.Linear(source_width, 2 * width)
+        self.out = nn.Linear(width, width)
 
     def forward(self, features: Tensor, source: Tensor) -> Tensor:
         """(B, N, C) attend to (B, M, C') -> (B, N, C)."""
         projections = (self.query(features), *self.key_value(source).chunk(2, dim=-1))
-        query, key, value = (part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in projections)
+        query, key, value = (split_last(part, self.heads).transpose(1, 2) for part in projections)
         return self.out(scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2))
 
 
@@ -26,7 +25,7 @@ class StructureSupplement(nn.Module):
     def __init__(self, config: SpacNetConfig) -> None:
         super().__init__()
         width = config.width
-        self.embed = Linear(3, width)
+        self.embed = nn.Linear(3, width)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3))
         self.own = Attention(width, width, config.heads)
         self.cross = Attention(width, config.encoder_widths[-1], config.heads)

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from spac_core.models.layers import max_pool, mlp
-from spac_core.models.linear import Linear
 from spac_core.models.spovt.config import SpovtConfig
 from spac_core.models.spovt.layers import POSITION_WIDTH, Layer, layers, one_hot, position_features
 
@@ -46,18 +45,17 @@ class PartEncoder(nn.Module):
         """Encode (B, N, 3) points with their (B, N) parts, and (B, C) context."""
         members = one_hot(parts, self.parts)
         features = self.embed(torch.cat([position_features(points), members], dim=-1))
-        tokens = self.layers(torch.cat([self._part_tokens(features, parts, members, context), features], dim=1))
-        owners = torch.cat([torch.arange(self.parts, device=parts.device).expand(len(parts), -1), parts], dim=1)
+        tokens = self.layers(torch.cat([self._part_tokens(features, members, context), features], dim=1))
+        owners = torch.cat([torch.arange(self.parts, device=parts.device).expand(parts.shape[0], -1), parts], dim=1)
         tokens = self.norm(self.within_parts(tokens, allowed=owners[:, :, None] == owners[:, None]))
         prototypes, features = tokens[:, : self.parts], tokens[:, self.parts :]
         return Code(
             prototypes, self.ratio_predictor(prototypes)[..., 0].float().softmax(dim=1), features, points, parts
         )
 
-    def _part_tokens(self, features: Tensor, parts: Tensor, members: Tensor, context: Tensor) -> Tensor:
+    def _part_tokens(self, features: Tensor, members: Tensor, context: Tensor) -> Tensor:
         """(B, P, W). Attention is slow to learn extents and cannot count, so the tokens start with both."""
-        own = features.new_zeros(len(features), self.parts, features.shape[2])
-        own = own.scatter_reduce(1, parts[..., None].expand_as(features), features, "amax")
+        own = max_pool(features[:, None] * members.transpose(1, 2)[..., None], dim=2).relu()
         whole = torch.cat([max_pool(own, dim=1), 4 * members.mean(dim=1), context], dim=1)
         return self.tokens + self.outline(torch.cat([own, whole[:, None].expand(-1, self.parts, -1)], dim=-1))
 
@@ -67,7 +65,7 @@ class Posterior(nn.Module):
 
     def __init__(self, config: SpovtConfig, parts: int) -> None:
         super().__init__()
-        self.parts, self.heads = parts, Linear(config.width, 2 * parts * config.latent_width)
+        self.parts, self.heads = parts, nn.Linear(config.width, 2 * parts * config.latent_width)
 
     def forward(self, code: Code) -> tuple[Tensor, Tensor]:
         """The (B, N, L) mean and log spread of each input point's latent."""

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from spac_core.geometry.neighbours import nearest_neighbours
 from spac_core.geometry.sampling import take
 from spac_core.models.layers import max_pool, mlp
-from spac_core.models.linear import Linear
 from spac_core.models.spovt.config import SpovtConfig
 from spac_core.models.spovt.layers import POSITION_WIDTH, position_features
 
@@ -16,7 +15,7 @@ from spac_core.models.spovt.layers import POSITION_WIDTH, position_features
 class EdgeConvolution(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.centre, self.edge = Linear(inputs, outputs), Linear(inputs, outputs, bias=False)
+        self.centre, self.edge = nn.Linear(inputs, outputs), nn.Linear(inputs, outputs, bias=False)
         self.norm = nn.LayerNorm(outputs)
 
     def forward(self, features: Tensor, neighbours: Tensor) -> Tensor:
@@ -30,8 +29,8 @@ class Labeller(nn.Module):
         super().__init__()
         self.neighbours, widths, whole = config.neighbours, config.labeller_widths, config.labeller_global_width
         self.convolutions = nn.ModuleList(EdgeConvolution(*pair) for pair in pairwise((POSITION_WIDTH, *widths)))
-        self.lift, hidden = Linear(sum(widths), whole), 2 * widths[-1]
-        self.own, self.whole = Linear(sum(widths), hidden), mlp(whole + context_width, hidden, hidden)
+        self.lift, hidden = nn.Linear(sum(widths), whole), 2 * widths[-1]
+        self.own, self.whole = nn.Linear(sum(widths), hidden), mlp(whole + context_width, hidden, hidden)
         self.head = mlp(hidden, widths[-1], parts)
 
     def forward(self, points: Tensor, context: Tensor) -> Tensor:
@@ -48,5 +47,5 @@ class Labeller(nn.Module):
 
 def _most_alike(features: Tensor, count: int) -> Tensor:
     """(B, N, count) each point's neighbours among (B, N, C) features: the graph is dynamic."""
-    likeness = torch.baddbmm(features.square().sum(dim=-1)[:, None], features, features.mT, beta=-0.5)
+    likeness = torch.baddbmm(features.square().sum(dim=-1)[:, None], features, features.transpose(1, 2), beta=-0.5)
     return likeness.topk(count, sorted=False).indices

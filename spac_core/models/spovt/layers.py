@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from spac_core.models.layers import mlp
-from spac_core.models.linear import Linear
+from spac_core.models.layers import mlp, split_last
 from spac_core.models.spovt.config import SpovtConfig
 
 _OCTAVES = 3
@@ -39,15 +38,15 @@ class Layer(nn.Module):
         super().__init__()
         width, self.heads = config.width, config.heads
         self.attention_norm, self.mlp_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.query, self.key_value = Linear(width, width), Linear(width, 2 * width)
-        self.merge = Linear(width, width)
+        self.query, self.key_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
+        self.merge = nn.Linear(width, width)
         self.mlp = mlp(width, config.mlp_ratio * width, width)
 
     def forward(self, tokens: Tensor, others: Tensor | None = None, allowed: Tensor | None = None) -> Tensor:
         """(B, N, W) tokens attend to themselves, or to normalised (B, M, W) `others`, where (B, N, M) `allowed`."""
         normed = self.attention_norm(tokens)
         projected = self.query(normed), *self.key_value(normed if others is None else others).chunk(2, dim=-1)
-        query, key, value = (values.unflatten(-1, (self.heads, -1)).transpose(1, 2) for values in projected)
+        query, key, value = (split_last(values, self.heads).transpose(1, 2) for values in projected)
         attended = scaled_dot_product_attention(query, key, value, None if allowed is None else allowed[:, None])
         tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
         return tokens + self.mlp(self.mlp_norm(tokens))

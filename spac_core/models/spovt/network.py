@@ -1,5 +1,6 @@
 """SPoVT's modules together. Shapes have x to the front, y to the left and z up, and lie within about 1 of 0."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -32,6 +33,7 @@ class Spovt(nn.Module):
     def __init__(self, config: SpovtConfig, parts: int, context_width: int = 0) -> None:
         super().__init__()
         self.config, self.subsets = config, config.input_points // config.subset_points
+        self.points_per_pass = config.pass_points * (1 + config.mirror)
         self.labeller, self.encoder = Labeller(config, parts, context_width), PartEncoder(config, parts, context_width)
         self.posterior = Posterior(config, parts)
         self.decoder, self.refiner = CoarseDecoder(config), Refiner(config)
@@ -43,17 +45,18 @@ class Spovt(nn.Module):
     def encode(self, points: Tensor, context: Tensor) -> Code:
         """Label and encode (B, input_points, 3) clouds with (B, C) context. Row b * subsets + s is b's subset s."""
         subsets = points.reshape(-1, self.config.subset_points, 3)
-        context = context.repeat_interleave(self.subsets, dim=0)
+        context = torch.stack([context] * self.subsets, dim=1).flatten(0, 1)
         code = self.encoder(subsets, self.labeller(subsets, context).argmax(dim=-1), context)
-        shares = code.shares.unflatten(0, (-1, self.subsets)).mean(dim=1)
+        shares = code.shares.reshape(-1, self.subsets, self.encoder.parts).mean(dim=1)
         shares = shares * (shares >= self.config.least_share)
-        return code._replace(shares=(shares / shares.sum(dim=1, keepdim=True)).repeat_interleave(self.subsets, dim=0))
+        shares = shares / shares.sum(dim=1, keepdim=True)
+        return code._replace(shares=torch.stack([shares] * self.subsets, dim=1).flatten(0, 1))
 
     def draw(self, shares: Tensor, shifts: Tensor) -> tuple[Tensor, Tensor]:
         """The (B, M) parts and (B, M, L) latents of passes, from (B, P) shares and (B, 1 + L) shifts of the lattice."""
-        uniform = (self.lattice + shifts[:, None]).frac().clamp(1e-3, 1 - 1e-3)
+        uniform = _fraction(self.lattice + shifts[:, None]).clamp(1e-3, 1 - 1e-3)
         parts = (uniform[..., :1] > shares.cumsum(dim=1)[:, None, :-1]).sum(dim=-1)
-        return parts, (2 * uniform[..., 1:] - 1).erfinv() * 2**0.5
+        return parts, _normal_quantile(uniform[..., 1:])
 
     def coarse(self, code: Code, parts: Tensor, latents: Tensor) -> Tensor:
         points = self.decoder(code, parts, latents)
@@ -61,20 +64,37 @@ class Spovt(nn.Module):
 
     def sample(self, code: Code, count: int) -> PartCloud:
         """Pool passes over what `encode` gave, until each object has `count` points. More only add to fewer."""
-        config, device, objects = self.config, code.points.device, len(code.points) // self.subsets
-        passes = max(1, -(-count // (config.pass_points * (1 + config.mirror))))
-        seen, pieces = code.points.reshape(objects, -1, 3), []
-        for jobs in torch.arange(objects * passes, device=device).split(_CPU_PASSES if seen.is_cpu else _GPU_PASSES):
-            owners, turns = jobs // passes, jobs % passes
-            some = code.select(owners * self.subsets + turns % self.subsets)
-            parts, latents = self.draw(some.shares, ((turns[:, None] + 1) * self.stride).frac())
-            points, certainty = self.refiner(some, self.coarse(some, parts, latents), parts, seen[owners])
-            pieces.append((points, parts, certainty))
-        points, parts, certainty = (
-            torch.cat(column).unflatten(0, (objects, -1)).flatten(1, 2) for column in zip(*pieces, strict=True)
-        )
-        if config.mirror:
+        turns = torch.arange(max(1, -(-count // self.points_per_pass)), device=code.points.device)
+        room = _CPU_PASSES if turns.is_cpu else _GPU_PASSES
+        pieces = [self.decode(code, some) for some in turns.split(max(1, room * self.subsets // len(code.points)))]
+        return PartCloud._make(torch.cat(column, dim=1)[:, :count] for column in zip(*pieces, strict=True))
+
+    def decode(self, code: Code, turns: Tensor) -> PartCloud:
+        """The passes with these (G,) numbers, for each object."""
+        seen = code.points.reshape(-1, self.config.input_points, 3)
+        owners = torch.arange(seen.shape[0], device=turns.device)[:, None] + 0 * turns
+        owners, turns = owners.flatten(), (0 * owners + turns).flatten()
+        some = code.select(owners * self.subsets + turns % self.subsets)
+        parts, latents = self.draw(some.shares, _fraction((turns[:, None] + 1) * self.stride))
+        points, certainty = self.refiner(some, self.coarse(some, parts, latents), parts, seen[owners])
+        if self.config.mirror:
             x, y, z = points.unbind(dim=-1)
-            points = torch.stack([x, y, z, x, -y, z], dim=-1).view(objects, -1, 3)
-            parts, certainty = parts.repeat_interleave(2, dim=1), certainty.repeat_interleave(2, dim=1)
-        return PartCloud(points[:, :count], parts[:, :count], certainty[:, :count])
+            points = torch.stack([x, y, z, x, -y, z], dim=-1)
+            parts, certainty = torch.stack([parts, parts], dim=-1), torch.stack([certainty, certainty], dim=-1)
+        objects = seen.shape[0]
+        return PartCloud(points.reshape(objects, -1, 3), parts.reshape(objects, -1), certainty.reshape(objects, -1))
+
+
+def _fraction(values: Tensor) -> Tensor:
+    return values - values.floor()
+
+
+def _normal_quantile(chances: Tensor) -> Tensor:
+    """From 0.001 to 0.999, by Winitzki's approximation and two Newton steps: ONNX has `erf`, but not its inverse."""
+    wanted = 2 * chances - 1
+    logarithm = (1 - wanted * wanted).log()
+    middle = 2 / (math.pi * 0.147) + logarithm / 2
+    root = wanted.sign() * ((middle * middle - logarithm / 0.147).sqrt() - middle).clamp(min=0).sqrt()
+    for _ in range(2):
+        root = root - (root.erf() - wanted) * (root * root).exp() * (math.sqrt(math.pi) / 2)
+    return root * math.sqrt(2)

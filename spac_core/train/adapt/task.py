@@ -14,9 +14,8 @@ from spac_core.completion.completer import Completer
 from spac_core.data.scan_cache import NO_SHAPE, Scans, scan_row, scans_of
 from spac_core.data.sweep_batches import sweep_batch
 from spac_core.data.sweep_cache import StoredSweep, load_sweeps
-from spac_core.inference.loading import proposal_network
 from spac_core.models.lidar import LidarModel
-from spac_core.models.weights import load_weights
+from spac_core.models.weights import load_weights, proposal_network
 from spac_core.train.adapt.gathering import Example, from_hindsight, from_labels
 from spac_core.train.adapt.reading import Recording, TrackedCrop, read_recording
 from spac_core.train.config import BagTraining
@@ -40,7 +39,7 @@ class BagTask(ScanTask):
         if not isinstance(model, LidarModel):
             raise ValueError(f"{config.initial_weights} is not a LiDAR model: adapt the shipped one, or one like it")
         self.config, self.steps, self.validation_batches = config, config.steps, config.validation_batches
-        self.model, self.objective = model, LidarObjective(model)
+        self.model, self.objective = model, LidarObjective(model, config.loss)
 
         recording, examples = _read(bag, config)
         order = np.random.default_rng(config.seed).permutation(len(examples))

@@ -1,28 +1,14 @@
-# The shipped model: a pose stage and a small SPAC-Net, trained on simulated scans alone. lidar-streets follows it.
+# The shipped model: a pose stage and a shape network, trained on simulated scans alone. lidar-streets and lidar-shapes follow it.
 model:
   kind: lidar
   pose:
     labels: [vehicle, large_vehicle, pedestrian, cyclist, unknown]
     points: 128
+    early_points: 64
     widths: [64, 128, 160]
     head_width: 384
   shape:
-    input_points: 256
-    interface_points: 64
-    points_per_fold: 32
-    across_rings: true
-    centres: 128
-    neighbours: 8
-    encoder_widths: [32, 48, 48, 96]
-    transformer_width: 24
-    edge_widths: [32, 48, 64]
-    global_width: 96
-    displacement: per_point
-    width: 96
-    ssp_stages: 2
-    heads: 3
-    mlp_ratio: 2
-    fold_widths: [48, 32]
+    kind: patches
 data:
   scans:
     shards: 303

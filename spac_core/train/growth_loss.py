@@ -1,0 +1,62 @@
+"""The loss of a LiDAR model's shapes: points should lie on the true surface, and cover what was not seen of it."""
+
+import torch
+from pydantic import Field, NonNegativeFloat
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from spac_core.common.settings import Settings
+from spac_core.geometry.chamfer import nearest_distances
+from spac_core.models.lidar import ON_SURFACE
+from spac_core.models.patch_net.network import Growth
+
+MISSING, BORDER = 0.25, 0.32
+"""Metres. True surface that far from every observed point is missing, and a point this near it is on the interface."""
+# So many of the true points, which are farthest first, are to be covered by the generated points and by the seeds.
+_COVERED, _COVERED_BY_SEEDS = 2048, 256
+_LOWEST = 12
+"""Points that show where a shape meets the ground."""
+
+
+class GrowthWeights(Settings):
+    precision: NonNegativeFloat = 1.0
+    """Of the generated points' distance to the surface, against 1 for the surface's to the output."""
+    thinning: float = Field(0.6, ge=0, le=1)
+    """A crop that was thinned to the network's size is really this many times as far from the surface that it shows."""
+    seeds: NonNegativeFloat = 0.15
+    floor: NonNegativeFloat = 0.05
+    """Chamfer alone rounds off the small patches where tyres and feet meet the ground."""
+    edges: NonNegativeFloat = 0.3
+
+
+def growth_loss(
+    growth: Growth, seen: Tensor, is_thinned: Tensor, surface: Tensor, size: Tensor, weights: GrowthWeights
+) -> dict[str, Tensor]:
+    """Scalar figures, from (B, K, 3) observed and (B, T, 3) true points, in the prediction's frame, and true sizes."""
+    covered = surface[:, :_COVERED]
+    to_seen = nearest_distances(covered, seen)
+    by_seen = torch.where(is_thinned[:, None] & (to_seen < MISSING), weights.thinning * to_seen, to_seen)
+    errors = nearest_distances(growth.generated, surface)
+    misses = nearest_distances(covered, growth.generated).minimum(by_seen).mean(dim=1)
+    # Chamfer alone hardly minds a few points flung far out; the squared term does.
+    chamfer = (weights.precision * errors.mean(dim=1) + misses) / (1 + weights.precision)
+    terms = chamfer + 0.25 * errors.square().mean(dim=1)
+
+    gaps = nearest_distances(surface[:, :_COVERED_BY_SEEDS], growth.coarse).minimum(5 * by_seen[:, :_COVERED_BY_SEEDS])
+    terms = terms + weights.seeds * (gaps.mean(dim=1) + nearest_distances(growth.coarse, covered).mean(dim=1))
+    terms = terms + weights.floor * (_floor(growth.generated) - _floor(covered)).abs()
+    certainty = binary_cross_entropy_with_logits(growth.certainty, (errors < ON_SURFACE).float())
+    figures = {
+        "loss": 20 * (terms / size.norm(dim=1).sqrt()).mean() + 0.1 * certainty,
+        "cd_cm": 50 * (errors.mean(dim=1) + misses).detach().mean(),
+    }
+    if growth.edges is not None:
+        missing = torch.where(to_seen[..., None] > MISSING, covered, 1e3)
+        on_edge = (nearest_distances(seen[:, : growth.edges.shape[1]], missing) < BORDER).float()
+        figures["loss"] = figures["loss"] + weights.edges * binary_cross_entropy_with_logits(growth.edges, on_edge)
+        figures["on_interface"] = on_edge.gather(1, growth.interface).mean()
+    return figures
+
+
+def _floor(points: Tensor) -> Tensor:
+    return points[..., 2].topk(min(_LOWEST, points.shape[1]), dim=1, largest=False).values.mean(dim=1)
