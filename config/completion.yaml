@@ -4,7 +4,7 @@
     # The model. Read on activation.
     weights: lidar            # a weights file, or a shipped model: lidar or parts
     device: auto              # auto, cpu, cuda or cuda:N
-    threads: 0                # that any library may use; 0 is all cores
+    threads: 0                # on the CPU, for the networks; 0 is one for a LiDAR model and all cores for others
     autostart: true           # false leaves the transitions to a lifecycle manager
 
     # Input and output.
@@ -14,6 +14,12 @@
     instance_field: instance  # the integer field that tells a message's crops apart
     cut_sweeps_by: auto       # auto, detections, or clusters for the proposal network alone
     reliability: auto         # of the inputs: auto, reliable or best_effort
+
+    # What to leave alone. Distances are in metres.
+    classes: [vehicle, large_vehicle, pedestrian, cyclist]  # these get points; others only a box and a track
+    max_range: 0.0            # from the sensor; 0 is no limit
+    body_box: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]  # the robot's own: least x, y, z, then greatest, each with a decimal point
+    body_frame: ""            # of body_box; empty is the base_link above the sensor
 
     # Tracking.
     tracking: true            # fuse what is seen of each object from frame to frame

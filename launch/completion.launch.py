@@ -18,7 +18,10 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 CONFIG = get_package_share_path("spac_ros") / "config"
 PARAMETERS = yaml.safe_load((CONFIG / "completion.yaml").read_text())["/**"]["ros__parameters"]
-TOPICS = ("crops", "sweep", "detections", "completed", "objects", "markers", "meshes", "interface")
+TOPICS = (
+    *("crops", "sweep", "detections"),
+    *("completed", "objects", "scene", "obstacles", "tracks", "markers", "meshes", "interface"),
+)
 ARGUMENTS = {
     **{topic: ("", f"Remaps the topic {topic}.") for topic in TOPICS},
     "namespace": ("spac", "The node's namespace."),

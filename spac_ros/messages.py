@@ -11,5 +11,7 @@ _message_type = cache(get_message)
 
 def make(type_name: str, **fields: Any) -> Any:
     if "data" in fields:  # rclpy checks any other sequence byte by byte
-        fields["data"] = array.array("B", fields["data"].tobytes())
+        data = array.array("B")
+        data.frombytes(fields["data"].data)
+        fields["data"] = data
     return _message_type(type_name)(**fields)

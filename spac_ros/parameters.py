@@ -1,5 +1,6 @@
 """`NodeSettings` as ROS parameters."""
 
+import array
 from collections.abc import Iterable
 from typing import Any
 
@@ -23,7 +24,9 @@ def declare_settings(node: Node) -> NodeSettings:
 def updated(settings: NodeSettings, parameters: Iterable[Parameter]) -> NodeSettings:
     """Raises ValueError if a value is not allowed."""
     changes = {
-        parameter.name: parameter.value for parameter in parameters if parameter.name in NodeSettings.model_fields
+        parameter.name: list(parameter.value) if isinstance(parameter.value, array.array) else parameter.value
+        for parameter in parameters
+        if parameter.name in NodeSettings.model_fields
     }
     try:
         return NodeSettings.model_validate(dict(settings) | changes, strict=True)
@@ -42,6 +45,8 @@ def _describe(name: str, schema: dict[str, Any]) -> ParameterDescriptor:
         descriptor.dynamic_typing = True  # so that 1 will do for 1.0
         low, high = float(schema["minimum"]), float(schema["maximum"])
         descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    elif schema["type"] == "array":
+        descriptor.dynamic_typing = True
     else:
         descriptor.additional_constraints = " | ".join(schema.get("enum", [])) or schema.get("pattern", "")
     return descriptor

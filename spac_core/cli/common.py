@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from spac_core.common.limits import MAX_GENERATED_POINTS
+from spac_core.common.labels import ROAD_USERS, checked_classes
+from spac_core.common.limits import MAX_GENERATED_POINTS, MAX_RANGE
 
 Vector = tuple[float, float, float]
 
@@ -17,10 +18,33 @@ SensorOrigin = Annotated[
 Up = Annotated[Vector, typer.Option(metavar="X Y Z", help="The up direction.")]
 Weights = Annotated[str, typer.Option(help="A weights file, or a shipped model: lidar or parts.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
-Threads = Annotated[int, typer.Option(min=0, max=256, help="CPU threads that any library may use; 0 is all cores.")]
+Threads = Annotated[
+    int,
+    typer.Option(
+        min=0, max=256, help="CPU threads for the networks; 0 is one for a LiDAR model and all cores for others."
+    ),
+]
 Points = Annotated[int, typer.Option(min=1, max=MAX_GENERATED_POINTS, help="Points generated for an object.")]
 MinConfidence = Annotated[float, typer.Option(min=0, max=1, help="What has less confidence is passed through.")]
 InstanceField = Annotated[str, typer.Option(help="The integer field that tells a cloud's crops apart.")]
+Classes = Annotated[
+    str, typer.Option(metavar="A,B", help="The classes that get points. Other road users get only a box.")
+]
+MaxRange = Annotated[
+    float, typer.Option(min=0, max=MAX_RANGE, help="Metres beyond which objects are left alone; 0 is no limit.")
+]
+BodyBox = Annotated[
+    tuple[float, float, float, float, float, float],
+    typer.Option(metavar="X Y Z X Y Z", help="The least and the greatest corner of the robot's body, to leave alone."),
+]
+OpenPcdet = Annotated[
+    bool, typer.Option("--openpcdet", help="Also write OUT/openpcdet: points and labels, as its custom data set.")
+]
+ALL_CLASSES, NO_BODY = ",".join(ROAD_USERS), (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+
+
+def class_list(text: str) -> list[str]:
+    return checked_classes(text.replace(",", " ").split())
 
 
 def say(text: object, err: bool = False) -> None:

@@ -11,22 +11,33 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from spac_core.cli.common import Vector, say
 from spac_core.io.cloud import Cloud
-from spac_core.io.formats import read_cloud, write_cloud
+from spac_core.io.formats import SCENE_WRITERS, WRITERS, read_cloud, write_cloud
 from spac_core.io.formats.naming import cloud_files, identities, name_outputs
-from spac_core.io.ownership import is_completed_cloud, require_own
+from spac_core.io.object_lines import OBJECTS_FILE, object_line, update_lines
+from spac_core.io.ownership import Ledger, is_completed_cloud, require_own
 
 if TYPE_CHECKING:
     from spac_core import Completer, Completion
     from spac_core.pipeline import Scan, ScanResult
+    from spac_core.pipeline.labelling import OpenPcdetFolder
+    from spac_core.pipeline.scope import Scope
 
 BATCH_FILES, BATCH_POINTS = 32, 500_000
 PREVIEW_OBJECTS = 12
+
+
+class _File(NamedTuple):
+    path: Path
+    output: Path
+    whole: Cloud
+    """The scan's cloud, with any missing returns."""
+    scan: Scan
 
 
 @dataclass
@@ -34,37 +45,41 @@ class FileJob:
     sensor_origin: Vector | None
     up: Vector
     sweep: bool
+    scene: bool
+    openpcdet: bool
     instance_field: str
     points: int
     min_confidence: float
+    classes: list[str]
+    max_range: float
+    body_box: tuple[float, ...]
     weights: str
     device: str
     threads: int
+    out: Path
     failures: int = 0
+    _lines: dict[str, str] = field(default_factory=dict)
     _previews: list[tuple[str, Completion]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not np.isfinite([self.up, self.sensor_origin or self.up]).all() or not any(self.up):
             raise ValueError("--sensor-origin and --up must be finite, and --up must have a length")
+        if any(self.body_box):
+            self._scope  # noqa: B018  (a bad box is refused once, and not for each file)
 
-    def run(self, inputs: list[Path], out: Path, suffix: str | None) -> None:
+    def run(self, inputs: list[Path], suffix: str | None) -> None:
+        require_own([self.out / OBJECTS_FILE])
         files: dict[Path, Path] = {}
         for path in inputs:
             with self._costing_only(path):
                 files |= {file.absolute(): file for file in cloud_files(path)}
-        outputs, protected = name_outputs(list(files.values()), out, suffix), identities(files)
-        batch: dict[Path, Scan] = {}
-        for path, output in outputs.items():
-            with self._costing_only(path):
-                if identities([output]) & protected:
-                    raise FileExistsError(f"its result would overwrite the input {output}: choose another --out")
-                require_own([output], is_completed_cloud)
-                batch[path] = self._cut(read_cloud(path))
-            if len(batch) >= BATCH_FILES or sum(map(self._size, batch.values())) >= BATCH_POINTS:
-                self._finish(batch, outputs)
-                batch = {}
-        if batch:
-            self._finish(batch, outputs)
+        outputs = name_outputs(list(files.values()), self.out, suffix, SCENE_WRITERS if self.scene else WRITERS)
+        try:
+            for batch in self._batches(outputs):
+                self._finish(batch)
+        finally:
+            if self._lines:
+                update_lines(self.out / OBJECTS_FILE, self._lines)
 
     def draw(self, path: Path) -> None:
         if self._previews:
@@ -82,6 +97,40 @@ class FileJob:
         limit_threads(self.threads)
         return Completer.load(self.weights, self.device, self.min_confidence)
 
+    @cached_property
+    def _scope(self) -> Scope:
+        from spac_core.pipeline.scope import Scope, box_of_bounds
+
+        return Scope(box_of_bounds(self.body_box), self.max_range, self.classes)
+
+    @cached_property
+    def _ledger(self) -> Ledger:
+        return Ledger(self.out)
+
+    @cached_property
+    def _data_set(self) -> OpenPcdetFolder:
+        from spac_core.pipeline.labelling import OpenPcdetFolder
+
+        return OpenPcdetFolder(self.out)
+
+    def _batches(self, outputs: dict[Path, Path]) -> Iterator[list[_File]]:
+        batch, protected = [], identities(outputs)
+        for path, output in outputs.items():
+            with self._costing_only(path):
+                if identities([output]) & protected:
+                    raise FileExistsError(f"its result would overwrite the input {output}: choose another --out")
+                require_own([output], lambda file: is_completed_cloud(file) or self._ledger.holds(file))
+                cloud = read_cloud(path)
+                scan = replace(self._cut(cloud), scope=self._scope)
+                whole = replace(cloud, viewpoint=scan.origin) if self.sweep and not cloud.is_result else scan.cloud
+                batch.append(_File(path, output, whole, scan))
+            most_points = sum(len(file.whole) + len(file.scan.crops) * self.points for file in batch)
+            if len(batch) >= BATCH_FILES or most_points >= BATCH_POINTS:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+
     def _cut(self, cloud: Cloud) -> Scan:
         from spac_core.pipeline import cut_crops, cut_sweep
 
@@ -90,25 +139,34 @@ class FileJob:
         if cloud.is_result:
             return _cut_result(cloud, self.up)
         if self.sweep:
-            return cut_sweep(self._completer, cloud.returns(), origin, self.up)
+            return cut_sweep(self._completer, cloud.returns(), origin, self.up, scope=self._scope)
         return cut_crops(cloud, origin, self.up, self.instance_field)
 
-    def _size(self, scan: Scan) -> int:
-        """The most points that its outcome can have."""
-        return len(scan.cloud) + len(scan.crops) * self.points
-
-    def _finish(self, batch: dict[Path, Scan], outputs: dict[Path, Path]) -> None:
+    def _finish(self, batch: list[_File]) -> None:
         from spac_core.pipeline import complete_frame
 
-        for path, outcome in zip(
-            batch, complete_frame(self._completer, list(batch.values()), self.points), strict=True
-        ):
-            with self._costing_only(path):
-                write_cloud(outcome.cloud(keep=self._kept_fields(outcome.scan.cloud)), outputs[path])
-                say(f"{path} -> {outputs[path]}: {_describe(outcome)}")
-                self._keep_for_preview(path, outcome)
+        outcomes = complete_frame(self._completer, [file.scan for file in batch], self.points)
+        for file, outcome in zip(batch, outcomes, strict=True):
+            with self._costing_only(file.path):
+                self._write(file, outcome)
+                say(f"{file.path} -> {file.output}: {_describe(outcome)}")
+                self._keep_for_preview(file.path, outcome)
                 if faults := outcome.faults():
                     raise ValueError(f"written as it was, not completed: {faults[0]}")
+
+    def _write(self, file: _File, outcome: ScanResult) -> None:
+        from spac_core.pipeline.labelling import object_records
+        from spac_core.pipeline.scene import scene_cloud
+
+        if self.scene:
+            with self._ledger.recording(file.output) as path:
+                write_cloud(scene_cloud(outcome, file.whole), path)
+        else:
+            write_cloud(outcome.cloud(keep=self._kept_fields(outcome.scan.cloud)), file.output)
+        source = {"input": str(file.path), "output": file.output.name}
+        self._lines[file.output.name] = object_line(source, object_records(outcome))
+        if self.openpcdet:
+            self._data_set.write(file.output.stem, [outcome])
 
     def _kept_fields(self, cloud: Cloud) -> set[str]:
         return set(cloud.fields) - {cloud.field_named(self.instance_field) or ""}

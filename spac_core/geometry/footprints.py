@@ -20,14 +20,14 @@ def shared_area(a: Box, b: Box, margin: float = 0.0) -> float:
 
 
 def filled_footprint(box: Box, spacing: float, height: float) -> np.ndarray:
-    """(N, 3) float32 points, at most `spacing` apart, that fill the box's cross-section `height` above its floor."""
+    """(N, 3) points, at most `spacing` apart, that fill the box's cross-section `height` above its floor."""
     along, across = (
         np.linspace(-side / 2, side / 2, math.ceil(side / spacing) + 1)[:, None] * axis
         for side, axis in zip(box.size[:2].tolist(), box.rotation.T, strict=False)
     )
     along += box.centre + (height - box.size[2] / 2) * box.rotation[:, 2]
     # Rows as long as the width add ten times as fast as rows of three.
-    return (np.tile(along.astype(np.float32), len(across)) + across.astype(np.float32).ravel()).reshape(-1, 3)
+    return (np.tile(along, len(across)) + across.ravel()).reshape(-1, 3)
 
 
 def _slab(box: Box, margin: float) -> Box:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,8 @@ class Cloud:
     """Each (N,) or (N, K)."""
     viewpoint: np.ndarray | None = None
     """(3,) the sensor's position, where the source gives it."""
+    message: Any = None
+    """The PointCloud2 that it was decoded from, if any."""
 
     @classmethod
     def from_columns(cls, columns: Mapping[str, np.ndarray], viewpoint: np.ndarray | None = None) -> Cloud:
@@ -48,20 +51,43 @@ class Cloud:
         """The field's own spelling, if there is one of that name in any letter case."""
         return name if name in self.fields else next((own for own in self.fields if own.lower() == name.lower()), None)
 
+    def intensity(self) -> np.ndarray:
+        """(N,) zeros if the cloud has none."""
+        name = self.field_named("intensity")
+        return self.fields[name] if name and self.fields[name].ndim == 1 else np.zeros(len(self), np.float32)
+
     def take(self, rows: np.ndarray) -> Cloud:
         """The points at the (M,) indices `rows`."""
         fields = {name: values[rows] for name, values in self.fields.items()}
         return replace(self, points=self.points.take(rows, axis=0), fields=fields)
 
+    def where(self, keep: np.ndarray) -> Cloud:
+        """The points for which the (N,) `keep` is true."""
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
     def finite(self) -> Cloud:
         """Without the points that have a NaN or an infinity."""
-        x, y, z = self.points.T
-        return self._where(np.isfinite(x) & np.isfinite(y) & np.isfinite(z))
+        return self.where(self._is_finite())
 
     def returns(self) -> Cloud:
         """Without the missing returns, which drivers mark with NaN, an infinity or (0, 0, 0)."""
-        x, y, z = self.points.T
-        return self._where((x != 0) | (y != 0) | (z != 0)).finite()
+        return self.where(self._is_return())
 
-    def _where(self, keep: np.ndarray) -> Cloud:
-        return self if keep.all() else self.take(np.flatnonzero(keep))
+    def return_rows(self) -> np.ndarray:
+        """The indices of the points that `returns` keeps."""
+        return np.flatnonzero(self._is_return())
+
+    def _is_finite(self) -> np.ndarray:
+        x, y, z = self.points.T
+        return np.asarray(np.isfinite(x) & np.isfinite(y) & np.isfinite(z))
+
+    def _is_return(self) -> np.ndarray:
+        x, y, z = self.points.T
+        return np.asarray(((x != 0) | (y != 0) | (z != 0)) & self._is_finite())
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """For a field of the input, in a result whose own fields have the `taken` names."""
+    while name in taken:
+        name = f"input_{name}"
+    return name

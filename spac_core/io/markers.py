@@ -1,4 +1,4 @@
-"""Boxes, labels and meshes as a visualization_msgs/MarkerArray, for RViz."""
+"""Boxes, labels, velocities and meshes as a visualization_msgs/MarkerArray, for RViz."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,13 +12,21 @@ from spac_core.io.detections import Detection, encode_pose, encode_vector
 from spac_core.io.pointcloud2 import Make
 
 _MARKER = "visualization_msgs/msg/Marker"
-_CUBE, _TEXT, _TRIANGLES = 1, 9, 11
+_ARROW, _CUBE, _TEXT, _TRIANGLES = 0, 1, 9, 11
 _DELETE_ALL = 3
 _TEXT_SIZE = np.full(3, 0.5)
+_ARROW_SIZE = np.array([0.15, 0.4, 0.0])
+"""The diameters of the shaft and of the head."""
+_MOVING = 0.2
+"""m/s"""
 
 
 def encode_markers(detections: Iterable[Detection], header: Any, make: Make, first_id: int = 0) -> Any:
-    """A box and a label for each detection. Markers that start at id 0 replace all those shown before."""
+    """A box and a label for each detection, and if it moves an arrow to where it will be in a second.
+
+    Markers that start at id 0 replace all those shown before.
+    """
+    amber = make("std_msgs/msg/ColorRGBA", r=1.0, g=0.8, b=0.1, a=1.0)
     glass = make("std_msgs/msg/ColorRGBA", r=0.2, g=0.7, b=1.0, a=0.2)
     white = make("std_msgs/msg/ColorRGBA", r=1.0, g=1.0, b=1.0, a=1.0)
     markers = []
@@ -28,6 +36,12 @@ def encode_markers(detections: Iterable[Detection], header: Any, make: Make, fir
         text = f"{detection.label}:{detection.score:.2f}"  # RViz draws a space several letters wide
         markers.append(make(_MARKER, ns="boxes", type=_CUBE, scale=size, color=glass, **common))
         markers.append(make(_MARKER, ns="labels", type=_TEXT, scale=text_size, color=white, text=text, **common))
+        if detection.velocity is not None and np.linalg.norm(detection.velocity) > _MOVING:
+            ends = [
+                encode_vector("Point", end, make) for end in (np.zeros(3), detection.velocity @ detection.box.rotation)
+            ]
+            scale = encode_vector("Vector3", _ARROW_SIZE, make)
+            markers.append(make(_MARKER, ns="velocities", type=_ARROW, scale=scale, color=amber, points=ends, **common))
     return _array(markers, header, make, first_id)
 
 

@@ -13,7 +13,12 @@ READ_ON_ACTIVATION = ("weights", "device", "threads")
 class NodeSettings(PipelineSettings):
     weights: str = Field("lidar", description="A weights file, or a shipped model: lidar or parts.")
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="Where the model runs.")
-    threads: int = Field(0, ge=0, le=256, description="CPU threads that any library may use; 0 is all cores.")
+    threads: int = Field(
+        0,
+        ge=0,
+        le=256,
+        description="CPU threads for the networks; 0 is one for a LiDAR model and all cores for others.",
+    )
     autostart: bool = Field(True, description="Configure and activate at start-up, with no lifecycle manager.")
 
     cut_sweeps_by: Literal["auto", "detections", "clusters"] = Field(

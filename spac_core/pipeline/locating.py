@@ -10,6 +10,7 @@ import numpy as np
 
 from spac_core.io.detections import Detection
 from spac_core.io.transforms import TransformBuffer, stamp_of
+from spac_core.pipeline.scope import Scope, box_of_bounds
 from spac_core.pipeline.settings import PipelineSettings
 from spac_core.pipeline.tf_tree import MissingTransformError, TfTree, is_body, is_optical
 
@@ -40,6 +41,14 @@ class Location:
             )
         if is_optical(level):
             self.assumption = f"{level!r} is taken to be a level camera, with y down: tf can say otherwise"
+
+        body = box_of_bounds(settings.body_box)
+        if body:
+            frame = settings.body_frame or next(filter(is_body, tree.ancestry(sensor)), "")
+            body = body.transformed(self.transform_from(frame or sensor))
+            if not frame:
+                self.assumption = f"tf has no base_link above {sensor!r}, so body_box is taken to be in that frame"
+        self.scope = Scope(body, settings.max_range, settings.classes)
 
         self.pose: np.ndarray | None = None
         """(4, 4) to the fixed frame, if there is one."""

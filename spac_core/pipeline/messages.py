@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from spac_core.common.recent import RecentTable
 from spac_core.completion.completer import Completer
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
@@ -34,8 +35,8 @@ def locate_scan(
 ) -> Scan:
     """What `read_message` gave, ready to complete. Raises ValueError for a sweep that cannot be cut."""
     if isinstance(content, Cloud):
-        content = cut_sweep(completer, content, location.origin, location.up, detections)
-    return replace(content, origin=location.origin, up=location.up, context=context)
+        content = cut_sweep(completer, content, location.origin, location.up, detections, location.scope)
+    return replace(content, origin=location.origin, up=location.up, context=context, scope=location.scope)
 
 
 @dataclass
@@ -52,7 +53,7 @@ class Timekeeper:
     """Gives each frame its time for tracking: its stamp or, while stamps are stuck, the time of its arrival."""
 
     def __init__(self) -> None:
-        self._clocks: dict[Hashable, _Clock] = {}
+        self._clocks: RecentTable[Hashable, _Clock] = RecentTable(MAX_STREAMS)
 
     def context(
         self, location: Location, is_sweep: bool, received: tuple[float, float], settings: PipelineSettings
@@ -61,7 +62,7 @@ class Timekeeper:
         if not settings.tracking:
             return None
         stream, (first, last) = (location.frame_id, is_sweep), received
-        clock = self._clocks.pop(stream, None)
+        clock = self._clocks.get(stream)
         if clock is None or clock.stamp != location.stamp:
             clock = _Clock(location.stamp, first, last, location.stamp / 1e9)
         else:
@@ -69,7 +70,5 @@ class Timekeeper:
             clock.stuck, clock.last_received = clock.stuck or is_sweep or late, last
             if clock.stuck:
                 clock.seconds = max(location.stamp / 1e9 + first - clock.first_received, clock.seconds + 1e-3)
-        self._clocks[stream] = clock
-        if len(self._clocks) > MAX_STREAMS:
-            del self._clocks[next(iter(self._clocks))]
+        self._clocks.put(stream, clock)
         return FrameContext(stream, clock.seconds, location.pose, settings.track_by)

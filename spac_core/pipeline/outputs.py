@@ -7,8 +7,11 @@ from spac_core.completion.publishing import published
 from spac_core.io.detections import encode_detections
 from spac_core.io.markers import encode_markers, encode_meshes
 from spac_core.io.pointcloud2 import Make, encode
+from spac_core.pipeline.obstacles import obstacle_cloud
 from spac_core.pipeline.results import ScanResult
+from spac_core.pipeline.scene import scene_message
 from spac_core.pipeline.settings import PipelineSettings
+from spac_core.pipeline.tracks import track_cloud
 
 MAX_FRAME_MESSAGES = 128
 """A frame may be one message for each object."""
@@ -28,6 +31,8 @@ class Output(NamedTuple):
     message_type: str
     build: Callable[[Job], Any]
     """Gives None if there is nothing to publish."""
+    is_large: bool = False
+    """A message is as large as a sweep, or larger."""
 
 
 def _markers(job: Job) -> Any:
@@ -45,6 +50,9 @@ OUTPUTS = {
     "objects": Output(
         "vision_msgs/msg/Detection3DArray", lambda job: encode_detections(job.result.detections(), job.header, job.make)
     ),
+    "scene": Output(_CLOUD, lambda job: scene_message(job.result, job.make), is_large=True),
+    "obstacles": Output(_CLOUD, lambda job: encode(obstacle_cloud(job.result), job.header, job.make), is_large=True),
+    "tracks": Output(_CLOUD, lambda job: encode(track_cloud(job.result), job.header, job.make)),
     "markers": Output(_MARKERS, _markers),
     "interface": Output(_CLOUD, lambda job: encode(job.result.interface(), job.header, job.make)),
     "meshes": Output(_MARKERS, _meshes),

@@ -1,10 +1,14 @@
 """What comes back for one input cloud."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,11 +17,12 @@ from spac_core.completion.crop import Crop
 from spac_core.completion.publishing import published
 from spac_core.completion.results import Completion, Refusal
 from spac_core.geometry.boxes import Box
-from spac_core.geometry.surface import Surface
-from spac_core.io.cloud import Cloud
+from spac_core.io.cloud import Cloud, unused_name
 from spac_core.io.detections import Detection
-from spac_core.meshing import mesh_completion
 from spac_core.pipeline.scans import Scan
+
+if TYPE_CHECKING:
+    from spac_core.geometry.surface import Surface
 
 MESH_POINTS = 1024
 
@@ -41,11 +46,10 @@ class ScanResult:
         own = _join([crop.rows for crop in self.objects], np.empty(0, np.intp))
         rest = self._background(own)
         observed = _join([result.observed for result in results], np.ones(len(rest), bool))
-        instances = np.array([*(crop.instance for crop in self.objects), self.scan.background_instance], np.float64)
+        instances = self.instances(with_background=len(rest) > 0)
         counts = [*(len(result.points) for result in results), len(rest)]
-        used = slice(None if len(rest) else -1)
         fields = {
-            "instance": np.repeat(_narrowest(instances[used]), counts[used]),
+            "instance": np.repeat(instances, counts[: len(instances)]),
             "observed": observed.view(np.uint8),
             "confidence": _join([result.point_confidence for result in results], np.ones(len(rest), np.float32)),
         }
@@ -54,12 +58,15 @@ class ScanResult:
         rows = np.concatenate([own, rest])
         for name, values in source.fields.items():
             if name in keep:
-                while name in fields:
-                    name = f"input_{name}"
-                fields[name] = np.zeros((len(observed), *values.shape[1:]), values.dtype)
-                fields[name][observed] = values[rows]
+                fields[unused_name(name, fields)] = column = np.zeros((len(observed), *values.shape[1:]), values.dtype)
+                column[observed] = values[rows]
         points = _join([result.points for result in results], source.points.take(rest, axis=0))
         return Cloud(points, fields, source.viewpoint)
+
+    def instances(self, with_background: bool) -> np.ndarray:
+        """Each object's, and then the background's."""
+        last = [self.scan.background_instance] * with_background
+        return _narrowest(np.array([*(crop.instance for crop in self.objects), *last], np.float64))
 
     def interface(self) -> Cloud:
         """The observed points that the edge detector chose."""
@@ -67,13 +74,16 @@ class ScanResult:
         return Cloud(_join(parts, self.scan.cloud.points[:0]))
 
     def detections(self) -> list[Detection]:
-        return list(map(published, self.objects))
+        """Each object, as it is published."""
+        return self._detections
 
     def completed(self) -> list[Crop]:
         return [crop for crop in self.objects if not crop.completion.refusal]
 
     def meshes(self, count: int) -> list[tuple[Box, Surface]]:
         """The boxes and surfaces of the `count` nearest completed objects, less any whose points span none."""
+        from spac_core.meshing import mesh_completion  # and with it SciPy
+
         results = [crop.completion for crop in self.completed()]
         meshes = []
         for result in sorted(results, key=lambda result: math.dist(result.box.centre, self.scan.origin))[:count]:
@@ -87,6 +97,10 @@ class ScanResult:
     def faults(self) -> list[str]:
         """Why crops were implausible. These are faults in the input, which the user must be told."""
         return [crop.completion.message for crop in self.objects if crop.completion.refusal is Refusal.IMPLAUSIBLE]
+
+    @cached_property
+    def _detections(self) -> list[Detection]:
+        return list(map(published, self.objects))
 
     def _background(self, taken: np.ndarray) -> np.ndarray:
         free = np.ones(len(self.scan.cloud), bool)

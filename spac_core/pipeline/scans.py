@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +13,15 @@ from spac_core.completion.crop import Crop
 from spac_core.geometry.groups import group_rows
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
-from spac_core.pipeline.settings import TrackBy
+from spac_core.pipeline.scope import Scope
+from spac_core.segmentation.sweep import Sweep
+
+TrackBy = Literal["auto", "ids", "position"]
+"""auto trusts a detector's ids, but not an instance field: segmenters number their clusters anew in each frame."""
 
 ORIGIN = (0.0, 0.0, 0.0)
 UP = (0.0, 0.0, 1.0)
+EVERYTHING = Scope()
 BACKGROUND = -1
 """The instance of a bare sweep's points that are neither ground nor a road user."""
 
@@ -47,6 +53,9 @@ class Scan:
     """Indices of the points that are passed through, unless they turn out to be an object's."""
     background_instance: int = BACKGROUND
     context: FrameContext | None = None
+    scope: Scope = EVERYTHING
+    sweep: Sweep | None = None
+    """With its ground, if the cloud was cut as one."""
 
 
 def cut_crops(
@@ -89,14 +98,16 @@ def cut_sweep(
     origin: ArrayLike = ORIGIN,
     up: ArrayLike = UP,
     detections: Sequence[Detection | None] | None = None,
+    scope: Scope = EVERYTHING,
 ) -> Scan:
     """A crop for each detection, with its index as instance, or else for each proposal of the completer's network.
 
     The detections' boxes are in the cloud's coordinates.
     """
-    cut = completer.cut_sweep(cloud.points, origin, up, detections)
+    cut = completer.cut_sweep(scope.off_body(cloud.points), origin, up, detections)
     background = np.flatnonzero(~cut.ground) if detections is None else np.empty(0, np.intp)
-    return Scan(cloud, cut.crops, np.asarray(origin, float), np.asarray(up, float), background)
+    sensor = np.asarray(origin, float), np.asarray(up, float)
+    return Scan(cloud, cut.crops, *sensor, background, scope=scope, sweep=cut.sweep)
 
 
 def _background(crops: list[Crop]) -> Crop | None:

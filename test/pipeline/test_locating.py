@@ -48,6 +48,13 @@ def locate(frame, tree, moving=("odom", "base_link", "other/base_link"), seconds
     return Location(make_header(round(seconds * SECOND), frame), tf, PipelineSettings(**settings))
 
 
+@pytest.mark.parametrize("frame", ["velodyne", "odom", "base_link"])
+def test_the_body_box_is_in_base_link_whatever_frame_the_cloud_is_in(frame):
+    body = locate(frame, ROBOT, body_box=[-1.0, -1.0, 0.0, 3.0, 1.0, 2.0]).scope.body
+    np.testing.assert_allclose(body.transformed(ROBOT[frame][1]).centre, (110, 6, 1), atol=1e-9)
+    assert "body_box" in locate("velodyne", {}, body_box=[0.0, 0.0, 0.0, 1.0, 1.0, 1.0]).assumption
+
+
 def viewpoint(frame, tree, **options):
     found = locate(frame, tree, **options)
     return pytest.approx([*found.origin, *found.up], abs=1e-9)

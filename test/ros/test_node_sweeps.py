@@ -1,6 +1,10 @@
+import array
+
 import numpy as np
 import pytest
 from harness import OUTCOMES, cloud, detections, header, transforms, xyz
+from sensor_msgs.msg import PointCloud2, PointField
+from sensor_msgs_py.point_cloud2 import read_points
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 
@@ -61,3 +65,41 @@ def test_large_reliable_sweeps_all_arrive_and_are_answered_or_dropped(peer, stre
     peer.wait(lambda: len(completed) == answered)
     assert (answered + dropped, refused) == (20, 0)
     assert completed[-1].header == sent[-1].header
+
+
+def ouster(points):
+    """As its driver lays them out: 64 rows of 48 bytes a point, with padding, and (0, 0, 0) for a missing return."""
+    layout = {"x": (0, 7), "y": (4, 7), "z": (8, 7), "intensity": (16, 7), "t": (20, 6)}
+    layout |= {"reflectivity": (24, 4), "ring": (26, 4), "ambient": (28, 4), "range": (32, 6)}
+    width = len(points) // 64
+    records = np.random.default_rng(0).integers(64, size=(64 * width, 48), dtype=np.uint8)
+    records[:, :12] = np.ascontiguousarray(points[: len(records)], np.float32).view(np.uint8)
+    records[::10, :12] = 0
+    fields = [PointField(name=name, offset=at, datatype=kind, count=1) for name, (at, kind) in layout.items()]
+    shape = {"height": 64, "width": width, "point_step": 48, "row_step": 48 * width}
+    return PointCloud2(header=header(), fields=fields, data=array.array("B", records.tobytes()), **shape), records
+
+
+def test_a_detector_a_planner_and_a_tracker_each_get_their_topic(peer, street):
+    assert peer.set(classes=["vehicle"], max_range=40, body_box=[-1, -1, -2, 1, 1, 0]).successful
+    assert "no class 'car'" in peer.set(classes=["car"]).reason
+    heard = [peer.listen(topic, wait=False) for topic in ("scene", "obstacles", "tracks")]
+    objects, (sent, records) = peer.listen("objects", Detection3DArray), ouster(street.sweep)
+    peer.publisher("sweep").publish(sent)
+    peer.wait(lambda: all(heard) and objects)
+    (scene,), (obstacles,), (tracks,) = heard
+    assert scene.header == obstacles.header == tracks.header == sent.header
+
+    assert scene.fields[: len(sent.fields)] == sent.fields
+    back = np.frombuffer(scene.data, np.uint8).reshape(scene.width, scene.point_step)
+    assert back[: len(records), :48].tobytes() == records.tobytes()
+    made = read_points(scene)[len(records) :]
+    assert (len(made), set(made["label"]), made["observed"].any()) == (2048 * len(vehicles(objects[0])), {1}, False)
+
+    assert np.linalg.norm(xyz(obstacles)[:, :2] - street.clearest.centre[:2], axis=1).min() < 0.03
+    assert np.linalg.norm(xyz(obstacles), axis=1).max() < 40.001
+    for row, item in zip(read_points(tracks), objects[0].detections, strict=True):
+        covariance = np.reshape(item.results[0].pose.covariance, (6, 6))
+        assert (row["x"], row["length"]) == pytest.approx((item.bbox.center.position.x, item.bbox.size.x))
+        variances = [row[f"sigma_{axis}"] ** 2 for axis in ("along", "across", "up")]
+        assert np.linalg.eigvalsh(covariance[:3, :3]) == pytest.approx(sorted(variances), rel=1e-3)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spac_core.common.files import atomic_path
 from spac_core.io.cloud import Cloud
-from spac_core.io.formats.arrays import read_bin, read_npy, write_npy
+from spac_core.io.formats.arrays import read_bin, read_npy, write_bin, write_npy
 from spac_core.io.formats.las import read_las
 from spac_core.io.formats.pcd import read_pcd, write_pcd
 from spac_core.io.formats.ply import read_ply, write_ply
@@ -26,6 +26,8 @@ READERS: dict[str, Callable[[Path], Cloud]] = {
     **dict.fromkeys(_BAGS, read_first_cloud),
 }
 WRITERS = {".pcd": write_pcd, ".ply": write_ply, ".npy": write_npy}
+"""Those that keep every field."""
+SCENE_WRITERS = WRITERS | {".bin": write_bin}
 
 
 def read_cloud(path: Path) -> Cloud:
@@ -40,4 +42,4 @@ def read_cloud(path: Path) -> Cloud:
 
 def write_cloud(cloud: Cloud, path: Path) -> None:
     with atomic_path(path) as temporary, temporary.open("wb") as file:
-        WRITERS[path.suffix.lower()](cloud, file)
+        SCENE_WRITERS[path.suffix.lower()](cloud, file)

@@ -54,6 +54,12 @@ def write_npy(cloud: Cloud, file: BinaryIO) -> None:
     np.save(file, np.column_stack(table))
 
 
+def write_bin(cloud: Cloud, file: BinaryIO) -> None:
+    """KITTI's rows of float32 x, y, z and intensity. It has no room for other fields."""
+    columns = [as_float(name, values, np.float32) for name, values in zip(AXES, cloud.points.T, strict=True)]
+    file.write(np.column_stack([*columns, cloud.intensity()]).astype("<f4").tobytes())
+
+
 def read_bin(path: Path) -> Cloud:
     data = path.read_bytes()
     values = np.frombuffer(data, "<f4", len(data) // 4)

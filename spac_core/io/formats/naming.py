@@ -1,7 +1,7 @@
 """Which files to read, and what to call their results."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 from spac_core.io.formats import READERS, WRITERS
@@ -17,12 +17,14 @@ def cloud_files(path: Path) -> list[Path]:
     return files
 
 
-def name_outputs(inputs: Sequence[Path], folder: Path, suffix: str | None = None) -> dict[Path, Path]:
+def name_outputs(
+    inputs: Sequence[Path], folder: Path, suffix: str | None = None, writable: Container[str] = WRITERS
+) -> dict[Path, Path]:
     """For each input its own file in `folder`: with its stem, and with `suffix` or else its own format or PCD.
 
     Of inputs that would get the same name, the first keeps it and the others have _2, _3, ... added.
     """
-    names = {path: Path(path.stem + (suffix or _own_suffix(path))) for path in inputs}
+    names = {path: Path(path.stem + (suffix or _own_suffix(path, writable))) for path in inputs}
     # Some file systems do not tell letter cases apart.
     reserved, uses = {name.name.casefold() for name in names.values()}, Counter[str]()
     outputs = {}
@@ -41,5 +43,5 @@ def identities(paths: Iterable[Path]) -> set[tuple[int, int]]:
     return {(status.st_dev, status.st_ino) for status in (path.stat() for path in paths if path.exists())}
 
 
-def _own_suffix(path: Path) -> str:
-    return path.suffix.lower() if path.suffix.lower() in WRITERS else ".pcd"
+def _own_suffix(path: Path, writable: Container[str]) -> str:
+    return path.suffix.lower() if path.suffix.lower() in writable else ".pcd"

@@ -1,0 +1,54 @@
+"""The file objects.jsonl: a line of JSON for each cloud, with its objects."""
+
+import fcntl
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spac_core.common.files import atomic_path
+from spac_core.io.detections import Detection
+
+OBJECTS_FILE = "objects.jsonl"
+OBJECTS_FORMAT = 1
+
+
+def object_record(item: Detection) -> dict[str, Any]:
+    box = item.box
+    return {
+        "label": item.label,
+        "score": _rounded(item.score),
+        "id": item.id,
+        "box": _rounded([*box.centre, *box.size, box.yaw]),
+        "orientation": _rounded(box.orientation),
+        **{name: _rounded(getattr(item, name)) for name in ("box_error", "velocity", "velocity_error")},
+    }
+
+
+def object_line(source: Mapping[str, Any], records: Sequence[Mapping[str, Any]]) -> str:
+    """`source` says which cloud they are of."""
+    return json.dumps({"spac_objects": OBJECTS_FORMAT, **source, "objects": records}) + "\n"
+
+
+def update_lines(path: Path, lines: Mapping[str, str]) -> None:
+    """Write the line of each `output`, and keep the lines of other outputs that are still in the folder."""
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)  # several commands may fill one folder at once
+        earlier = path.read_text(encoding="utf-8").splitlines(keepends=True) if path.exists() else []
+        named = {json.loads(line).get("output"): line for line in earlier}
+        kept = {name: line for name, line in named.items() if name and path.with_name(name).exists()}
+        with atomic_path(path) as temporary:
+            temporary.write_text("".join((kept | dict(lines)).values()), encoding="utf-8")
+    finally:
+        os.close(folder)
+
+
+def _rounded(values: Any) -> Any:
+    """A number or a list of them, or None for what is not known. JSON has no infinity."""
+    if values is None:
+        return None
+    return np.nan_to_num(np.asarray(values, float)).clip(-1e15, 1e15).round(5).tolist()
