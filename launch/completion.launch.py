@@ -32,7 +32,7 @@ ARGUMENTS = {
     "loop": (LaunchConfiguration("demo"), "Play it over and over."),
     "rviz": (LaunchConfiguration("demo") if shutil.which("rviz2") else "false", "Start RViz."),
     "fixed_frame": ("base_link", "RViz's fixed frame."),
-    "python": ("", "The interpreter that has torch; found if empty."),
+    "python": ("", "The interpreter that has onnxruntime and numba; found if empty."),
 }
 
 
@@ -69,7 +69,7 @@ def processes(context):
     python = {
         "executable": given.get("python") or find_python(),
         "additional_env": dds_profile(),
-        "sigterm_timeout": "20",  # on a busy board, torch can take more than the default 5 s to unload
+        "sigterm_timeout": "20",  # on a busy board, a GPU runtime can take more than the default 5 s to unload
         **shared,
     }
 
@@ -100,16 +100,18 @@ def end_if_failed(event, context):
 
 
 def find_python():
-    """The first that has torch: the interpreter that installed the package, the one on PATH, or launch's own."""
+    """The first that can run the node: the interpreter that installed it, the one on PATH, or launch's own."""
     prefix = Path(get_package_prefix("spac_ros"))
     scripts = [path for path in (prefix / "lib/spac_ros/spac", prefix / "bin/spac") if path.exists()]
     installers = [script.read_text().splitlines()[0].removeprefix("#!") for script in scripts]
     candidates = [path for name in (*installers, "python3", sys.executable) if (path := shutil.which(name))]
-    probe = "import importlib.util, sys; sys.exit(importlib.util.find_spec('torch') is None)"
+    probe = "import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, ('onnxruntime', 'numba'))))"
     for python in candidates:
         if subprocess.run([python, "-c", probe], capture_output=True, check=False).returncode == 0:
             return python
-    raise RuntimeError(f"none of {candidates} has torch: activate the environment that has, or give python:=PATH")
+    raise RuntimeError(
+        f"none of {candidates} has onnxruntime and numba: activate the environment that has, or give python:=PATH"
+    )
 
 
 def rviz_layout(by_part):

@@ -35,7 +35,7 @@ app.command()(export)
 
 
 def main() -> None:
-    # Importing torch makes a million lasting objects. Collecting among them slows the start, and again the exit.
+    # Imports make up to a million lasting objects. Collecting among them slows the start, and again the exit.
     gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that no partial file is left
     try:

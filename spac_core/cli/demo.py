@@ -18,25 +18,25 @@ def demo(
     weights: Weights = "lidar",
     device: Device = "auto",
 ) -> None:
-    """Simulate a drive, complete its road users, and write a picture and a report."""
+    """Simulate a drive, find and complete the road users in its sweeps, and write a picture and a report."""
     from spac_core import Completer
     from spac_core.cli.pictures import draw_completions
     from spac_core.io.bag import BagReader
     from spac_core.io.bag.topics import choose_topics
     from spac_core.io.formats.recordings import read_first_cloud
     from spac_core.io.ownership import require_own
-    from spac_core.pipeline import complete_frame, cut_crops
+    from spac_core.pipeline import complete_frame, cut_sweep
     from spac_core.replay.replayer import Replay
     from spac_core.simulate.drive import write_drive
 
     with exit_on_error():
-        require_own(out / name for name in ("completions.png", "metrics.json", "report.html"))
+        require_own(out / name for name in ("completions.png", "metrics.json", "report.html", "objects.jsonl"))
         completer = Completer.load(weights, device)
         with progress_bar("Simulating", frames) as advance:
             write_drive(out / "drive", frames, seed, advance)
-        (answer,) = complete_frame(completer, [cut_crops(read_first_cloud(out / "drive", "/crops"))])
-        completed = [item.completion for item in answer.completed()]
+        (answer,) = complete_frame(completer, [cut_sweep(completer, read_first_cloud(out / "drive", "/sweep"))])
+        completed = [item.completion for item in sorted(answer.completed(), key=lambda crop: -len(crop.rows))]
         draw_completions(completed[:PICTURED], out / "completions.png")
         say(f"Picture: {out / 'completions.png'}")
         with BagReader(out / "drive") as bag:
-            run_replay(Replay(bag, choose_topics(bag, crops="/crops"), completer), out)
+            run_replay(Replay(bag, choose_topics(bag, sweep="/sweep"), completer), out)

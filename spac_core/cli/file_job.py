@@ -92,10 +92,8 @@ class FileJob:
     @cached_property
     def _completer(self) -> Completer:
         from spac_core import Completer
-        from spac_core.inference.threads import limit_threads
 
-        limit_threads(self.threads)
-        return Completer.load(self.weights, self.device, self.min_confidence)
+        return Completer.load(self.weights, self.device, self.min_confidence, threads=self.threads)
 
     @cached_property
     def _scope(self) -> Scope:

@@ -1,16 +1,20 @@
 """The file objects.jsonl: a line of JSON for each cloud, with its objects."""
 
+from __future__ import annotations
+
 import fcntl
 import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spac_core.common.files import atomic_path
-from spac_core.io.detections import Detection
+
+if TYPE_CHECKING:
+    from spac_core.io.detections import Detection
 
 OBJECTS_FILE = "objects.jsonl"
 OBJECTS_FORMAT = 1

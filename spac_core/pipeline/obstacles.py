@@ -17,7 +17,7 @@ from spac_core.segmentation.sweep import Sweep, SweepError
 
 CELL = 0.05
 """Metres: a grid this fine has no hole in a footprint, however the two are turned."""
-_SPACING = 0.99 * CELL / math.sqrt(2)
+SPACING = 0.99 * CELL / math.sqrt(2)
 _HEIGHT = 0.5
 """Metres above its floor at which a footprint is drawn, to be within any costmap's band of heights."""
 MAX_AREA = 1200.0
@@ -27,7 +27,7 @@ MAX_AREA = 1200.0
 def obstacle_cloud(result: ScanResult) -> Cloud:
     """The returns and then the footprints, with the field `observed`."""
     scan, rows = result.scan, obstacle_rows(result.scan)
-    filled = (filled_footprint(box, _SPACING, min(_HEIGHT, box.size[2] / 2)) for box in footprints(result))
+    filled = (filled_footprint(box, SPACING, min(_HEIGHT, box.size[2] / 2)) for box in footprints(result))
     points = np.concatenate([scan.cloud.points.take(rows, axis=0), *filled], dtype=scan.cloud.points.dtype)
     cloud = Cloud(points, {"observed": (np.arange(len(points)) < len(rows)).view(np.uint8)})
     return cloud.where(scan.scope.wanted(points, scan.origin))
@@ -35,9 +35,14 @@ def obstacle_cloud(result: ScanResult) -> Cloud:
 
 def footprints(result: ScanResult) -> list[Box]:
     """The boxes that are filled in."""
-    boxes = [item.box for item in result.detections() if item.label in ROAD_USERS and item.box.size.max() < MAX_EXTENT]
+    boxes = [item.box for item in result.detections() if item.label in ROAD_USERS and can_be_filled(item.box)]
     boxes.sort(key=lambda box: math.dist(box.centre, result.scan.origin))
     return boxes[: np.searchsorted(np.cumsum([box.size[0] * box.size[1] for box in boxes]), MAX_AREA)]
+
+
+def can_be_filled(box: Box) -> bool:
+    """A detector's box may be of any size."""
+    return bool(box.size.max() < MAX_EXTENT)
 
 
 def obstacle_rows(scan: Scan) -> np.ndarray:

@@ -16,12 +16,12 @@ from spac_core.completion.completer import Completer
 from spac_core.completion.crop import Crop
 from spac_core.completion.results import Completion, Refusal
 from spac_core.completion.sweeps import is_reported
+from spac_core.geometry.nearest import nearest_rows
 from spac_core.inference.sample import sample_crop
 from spac_core.io.cloud import Cloud
 from spac_core.pipeline.obstacles import obstacle_rows
 from spac_core.pipeline.results import ScanResult
 from spac_core.pipeline.scans import FrameContext, Scan, cut_sweep
-from spac_core.pipeline.scene import nearest_rows
 from spac_core.pipeline.scope import Scope
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spac_core.common.labels import class_number
-from spac_core.geometry.kernels import cpu
+from spac_core.geometry.nearest import nearest_rows
 from spac_core.io.cloud import Cloud, unused_name
 from spac_core.io.pointcloud2 import Make, decode, extend
 from spac_core.pipeline.results import ScanResult
@@ -37,14 +37,6 @@ def scene_message(result: ScanResult, make: Make) -> Any:
     complete = len(result.scan.cloud) == message.width * message.height
     whole = result.scan.cloud if complete else decode(message, keep_missing=True)
     return extend(message, *_additions(result, whole), make)
-
-
-def nearest_rows(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(Q,) indices into (N, 3) points, N > 0, of the nearest to each of (Q, 3) queries."""
-    middle, nearest = points[len(points) // 2], np.empty((1, len(queries)), np.int64)
-    if len(queries):  # about a point of their own, where float32 holds them even on a map
-        cpu.nearest(*((part - middle).clip(-1e9, 1e9).astype(np.float32)[None] for part in (queries, points)), nearest)
-    return nearest[0]
 
 
 def _additions(result: ScanResult, whole: Cloud) -> _Additions:

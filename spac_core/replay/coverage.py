@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from spac_core.geometry.nearest import distances
 from spac_core.io.detections import Detection
-from spac_core.replay.scored_frame import Sighting, distances
+from spac_core.replay.scored_frame import Sighting
 from spac_core.replay.statistics import Breakdown, EvenSample, Groups, thinned
 
 TOLERANCE = 0.2

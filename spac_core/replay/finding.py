@@ -100,8 +100,7 @@ class FindingScores:
         }
 
     def in_view(self, box: Box, reach: float = WANTED_RANGE) -> bool:
-        x, y, _ = box.centre.tolist()
-        return math.hypot(x, y) < reach and abs(math.degrees(math.atan2(y, x))) <= self.field_of_view / 2
+        return in_view(box, reach, self.field_of_view)
 
     def _is_phantom(self, item: Detection) -> bool:
         return item.label in ROAD_USERS and self.in_view(item.box, PHANTOM_RANGE)
@@ -145,6 +144,12 @@ class FindingScores:
         self._score("velocity_error", math.dist(velocity[:2], truth[:2]))
         if known_label(label.label) in VEHICLES and math.hypot(*truth[:2]) < PARKED_SPEED:
             self._score("parked_still", math.hypot(*velocity[:2]) < PARKED_SPEED)
+
+
+def in_view(box: Box, reach: float, field_of_view: float) -> bool:
+    """Whether its centre is within `reach` metres, and within so many degrees about the x axis."""
+    x, y, _ = box.centre.tolist()
+    return math.hypot(x, y) < reach and abs(math.degrees(math.atan2(y, x))) <= field_of_view / 2
 
 
 def in_ellipse(box: Box, box_error: np.ndarray, centre: np.ndarray) -> bool:

@@ -12,7 +12,7 @@ from spac_core.geometry.boxes import Box
 from spac_core.replay.scored_frame import ScoredFrame, Sighting
 from spac_core.replay.statistics import EvenSample, thinned
 
-EXTREMES, OBJECTS, FRAMES = 10, 60, 8
+EXTREMES, OBJECTS, FRAMES = 10, 60, 6
 OBJECT_POINTS, FRAME_POINTS = 2500, 25_000
 """Of each kind of point. With these limits, a report cannot reach 20 MB."""
 

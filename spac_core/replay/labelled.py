@@ -1,78 +1,61 @@
 """Scores against labelled boxes, each beside what the crop alone would get."""
 
-from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from spac_core.common.labels import VEHICLES
 from spac_core.geometry.boxes import Box
-from spac_core.geometry.overlap import box_iou, inside_label, tight_box
-from spac_core.io.detections import known_label
+from spac_core.geometry.overlap import box_iou, tight_box
+from spac_core.io.detections import Detection, known_label
 from spac_core.replay.coverage import Coverage
+from spac_core.replay.finding import FindingScores
 from spac_core.replay.scored_frame import ScoredFrame, Sighting
 from spac_core.replay.statistics import Breakdown, groups_of
-
-# Vehicles count as found, and anything as a phantom, within this range in metres; found from this many points and IoU.
-FINDING_RANGE = 30.0
-FINDING_POINTS = 50
-FINDING_IOU = 0.5
 
 
 class LabelledScores:
     def __init__(self, field_of_view: float) -> None:
         """`field_of_view` is the angle in degrees, about the sensor's x axis, within which everything is labelled."""
-        self._field_of_view = field_of_view
-        self._scores = Breakdown()
+        self._scores, self._finding = Breakdown(), FindingScores(field_of_view)
         self._coverage = Coverage(self._scores)
-        self._counts: Counter[str] = Counter()
-        self._phantoms: Counter[str] = Counter()
 
     def add(self, scored: ScoredFrame) -> None:
         if scored.labels is None:
             return
-        self._counts["frames"] += 1
         taken: set[Sighting] = set()
-        for label in scored.labels:
-            kind, held = known_label(label.label), scored.cloud[inside_label(scored.cloud, label.box)]
+        for label, held in scored.held.items():
             self._coverage.gather(label, held, scored.stamp)
             if sighting := scored.match(label.box, taken):
-                figures = _compare(sighting, label.box)
-                groups = groups_of(kind, float(np.hypot(*label.box.centre[:2])), len(sighting.observed))
+                figures, distance = _compare(sighting, label.box), float(np.hypot(*label.box.centre[:2]))
+                groups = groups_of(known_label(label.label), distance, len(sighting.observed))
                 sighting.label, sighting.figures = label, sighting.figures | figures
                 self._scores.add(groups, figures)
                 self._coverage.add(label, sighting, groups)
-            if kind in VEHICLES and len(held) >= FINDING_POINTS and self._in_sight(label.box):
-                self._counts["vehicles"] += 1
-                self._counts["found"] += bool(sighting and sighting.completed and figures["iou"] >= FINDING_IOU)
-        self._phantoms.update(item.source.completion.label for item in scored.sightings if self._is_phantom(item))
         self._coverage.close_tracks(scored.stamp)
+        self._judge(scored, scored.labels)
 
     def summary(self) -> dict[str, Any] | None:
-        counts = self._counts
-        if not counts["frames"]:
+        finding = self._finding.summary()
+        if not finding["frames"]:
             return None
         self._coverage.close_tracks()
-        finding = {
-            "field_of_view_deg": self._field_of_view,
-            "frames": counts["frames"],
-            "vehicles": counts["vehicles"],
-            "recall": round(counts["found"] / counts["vehicles"], 4) if counts["vehicles"] else None,
-            "phantoms_per_frame": round(self._phantoms.total() / counts["frames"], 4),
-            "phantoms_by_class": dict(self._phantoms.most_common()),
-        }
         return self._scores.summary() | {"finding": finding}
 
-    def _in_sight(self, box: Box) -> bool:
-        x, y, _ = box.centre
-        return bool(np.hypot(x, y) < FINDING_RANGE and abs(np.degrees(np.arctan2(y, x))) <= self._field_of_view / 2)
+    def _judge(self, scored: ScoredFrame, labels: list[Detection]) -> None:
+        """Mark the frame's misses and phantoms."""
+        found = [sighting for sighting in scored.sightings if sighting.completed]
+        counts = [len(scored.held[label]) for label in labels]
+        verdict = self._finding.add(labels, counts, list(map(_by_track, found)), scored.stamp / 1e9, scored.to_fixed)
+        scored.misses.extend(labels[row] for row in verdict.misses)
+        for index in verdict.phantoms:
+            found[index].is_phantom = True
 
-    def _is_phantom(self, sighting: Sighting) -> bool:
-        """An object made of what has no label or of a second piece of one, or a vehicle made of a person."""
-        if not sighting.completed or not self._in_sight(sighting.box):
-            return False
-        is_vehicle = sighting.source.completion.label in VEHICLES
-        return sighting.label is None or (is_vehicle and known_label(sighting.label.label) in ("pedestrian", "cyclist"))
+
+def _by_track(sighting: Sighting) -> Detection:
+    """With the tracker's own id, since one that came with the input would be no test of it."""
+    track = sighting.source.completion.track
+    return replace(sighting.detection, id="" if track is None else str(track))
 
 
 def _compare(sighting: Sighting, truth: Box) -> dict[str, float]:

@@ -6,26 +6,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import torch
 
 from spac_core.completion.crop import Crop
 from spac_core.completion.publishing import published
 from spac_core.geometry.boxes import Box
-from spac_core.geometry.chamfer import nearest_distances
+from spac_core.geometry.overlap import inside_label
 from spac_core.geometry.rigid import out_of_frame
 from spac_core.io.detections import Detection
+from spac_core.pipeline import ScanResult
 
 
 def moved(points: np.ndarray, transform: np.ndarray) -> np.ndarray:
     """(N, 3) points under a (4, 4) transform. Huge values are clipped, so that no score overflows."""
     return out_of_frame(points.clip(-1e9, 1e9), transform[:3, :3], transform[:3, 3])
-
-
-def distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(Q,) metres from each of (Q, 3) queries to the nearest of (N, 3) points."""
-    if not len(points):
-        return np.full(len(queries), np.inf)
-    return nearest_distances(torch.from_numpy(queries)[None], torch.from_numpy(points)[None])[0].numpy()
 
 
 @dataclass(eq=False)
@@ -40,6 +33,7 @@ class Sighting:
     track: int | None = None
     label: Detection | None = None
     surface: np.ndarray | None = None
+    is_phantom: bool = False
 
     @property
     def completed(self) -> bool:
@@ -99,6 +93,16 @@ class ScoredFrame:
     labels: list[Detection] | None
     surfaces: list[np.ndarray]
     """Each object's true (N, 3) surface."""
+    results: list[ScanResult] = field(default_factory=list)
+    to_level: np.ndarray = field(default_factory=lambda: np.eye(4))
+    """(4, 4) from the frame of the `results`."""
+    misses: list[Detection] = field(default_factory=list)
+    """The labels that should have been found and were not, once they are scored."""
+
+    @cached_property
+    def held(self) -> dict[Detection, np.ndarray]:
+        """The (N, 3) points of the cloud that each label holds."""
+        return {label: self.cloud[inside_label(self.cloud, label.box)] for label in self.labels or ()}
 
     def match(self, box: Box, taken: set[Sighting]) -> Sighting | None:
         """The object with most points among those whose observed points centre on a true box. Adds it to `taken`."""

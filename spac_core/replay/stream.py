@@ -16,6 +16,8 @@ MAX_WAITING = 50
 """Frames, where a bag's times are too close together for LOOKAHEAD to bound the memory."""
 MAX_MESSAGES = 256
 """In one batch."""
+_MAX_TRANSFORMS = 10_000
+"""Messages that are kept between two frames."""
 _HOLD = 10**8
 """Nanoseconds for which a pose stands beyond the first or last one recorded: a recording starts between two."""
 
@@ -30,6 +32,8 @@ class BagFrame:
     """The messages to complete."""
     companions: dict[str, list[Any]] = field(default_factory=dict)
     """For each other topic, its messages of the nearest stamp, if that is near enough."""
+    transforms: list[tuple[str, int, Any]] = field(default_factory=list)
+    """The topic, time and message of what tf said since the frame before."""
 
 
 class FrameStream:
@@ -41,6 +45,8 @@ class FrameStream:
         self.tf = TransformBuffer(_HOLD)
         self._bag, self._topics, self._tolerance, self._refuse = bag, topics, stamp_tolerance * 1e9, refuse
         self._waiting: deque[BagFrame] = deque()
+        self._transforms: deque[tuple[str, int, Any]] = deque(maxlen=_MAX_TRANSFORMS)
+        self._unsent_static: list[tuple[str, Any]] = []
         self._recent: dict[str, deque[tuple[int, Any]]] = {
             topic: deque(maxlen=MAX_WAITING * MAX_MESSAGES) for topic in set(topics.named().values()) - {topics.clouds}
         }
@@ -49,14 +55,16 @@ class FrameStream:
         transforms = transform_topics(self._bag, self._topics.clouds)
         static = [topic for topic in transforms if topic.endswith("tf_static")]
         # A static transform holds from the start, however late the recorder heard it.
-        for _, _, message in self._bag.messages(static):
+        for topic, _, message in self._bag.messages(static):
             if not isinstance(message, ValueError):
                 self.tf.add(message, static=True)
+                self._unsent_static.append((topic, message))
         for topic, time, message in self._bag.messages([self._topics.clouds, *self._recent, *transforms]):
             if isinstance(message, ValueError):
                 self._refuse(topic, message)
             elif topic in transforms:
                 self.tf.add(message, static=topic in static)
+                self._transforms.append((topic, time, message))
             elif topic in self._recent:
                 self._recent[topic].append((time, message))
             else:
@@ -79,7 +87,11 @@ class FrameStream:
 
     def _release(self) -> BagFrame:
         frame = self._waiting.popleft()
-        stamp = stamp_of(frame.header)
+        while self._transforms and (self._transforms[0][1] <= frame.time or not self._waiting):
+            frame.transforms.append(self._transforms.popleft())
+        start = frame.transforms[0][1] if frame.transforms else frame.time
+        frame.transforms[:0] = [(topic, min(start, frame.time), message) for topic, message in self._unsent_static]
+        self._unsent_static, stamp = [], stamp_of(frame.header)
         for topic, recent in self._recent.items():
             gaps = [stamp_of(message.header) - stamp for _, message in recent]
             nearest = min(gaps, key=abs, default=None)

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from spac_core.geometry.nearest import distances
 from spac_core.geometry.overlap import tight_box
 from spac_core.io.detections import known_label
-from spac_core.replay.scored_frame import ScoredFrame, Sighting, distances
+from spac_core.replay.scored_frame import ScoredFrame, Sighting
 from spac_core.replay.statistics import Breakdown, groups_of, thinned
 
 TOLERANCE = 0.1

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from spac_core.geometry.free_space import FreeSpace
-from spac_core.replay.scored_frame import ScoredFrame, Sighting, distances, moved
+from spac_core.geometry.nearest import distances
+from spac_core.replay.scored_frame import ScoredFrame, Sighting, moved
 from spac_core.replay.statistics import Breakdown, groups_of, thinned
 
 QUERIES = 128

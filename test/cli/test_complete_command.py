@@ -134,7 +134,7 @@ def test_every_way_of_saving_a_car_gives_one_completion(tmp_path, data_dir):
     [
         (["--help"], "numpy"),
         (["complete", "bad.pcd", "--out", "o"], "scipy"),
-        (["complete", "a.xyz", "--out", "o"], "open3d"),
+        (["complete", "a.xyz", "--out", "o"], "open3d torch scipy.spatial scipy.optimize pydantic matplotlib rosbags"),
     ],
 )
 def test_nothing_slow_is_imported_before_it_is_needed(tmp_path, pytestconfig, arguments, unwanted):
@@ -145,4 +145,4 @@ def test_nothing_slow_is_imported_before_it_is_needed(tmp_path, pytestconfig, ar
     log = subprocess.run(command, capture_output=True, text=True, cwd=pytestconfig.rootpath, check=False).stderr
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "typer" in imported
-    assert unwanted not in imported
+    assert not imported & set(unwanted.split())

@@ -1,4 +1,4 @@
-"""Writing a ROS 2 bag that `ros2 bag play` takes with no plugin."""
+"""Writing a ROS 2 bag: as sqlite3, which `ros2 bag play` takes with no plugin, or as MCAP."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 from rosbags import interfaces
-from rosbags.rosbag2 import Writer
+from rosbags.rosbag2 import StoragePlugin, Writer
 from scipy.spatial.transform import Rotation
 
 from spac_core.io.bag.types import TRANSFORMS, make, make_header, standard_types
@@ -38,7 +38,8 @@ class BagWriter:
     It replaces an earlier bag only if that was written here for the same `purpose`, and never a user's recording.
     """
 
-    def __init__(self, path: Path, purpose: str) -> None:
+    def __init__(self, path: Path, purpose: str, mcap: bool = False) -> None:
+        self._storage = StoragePlugin.MCAP if mcap else StoragePlugin.SQLITE3
         self._path, mark = path.resolve(), f"spac-{purpose}"
         metadata = self._path / "metadata.yaml"
         ours = metadata.is_file() and mark.encode() in metadata.read_bytes().split()
@@ -56,7 +57,7 @@ class BagWriter:
         except Timeout:
             raise FileExistsError(f"another command is writing {self._path}: wait, or choose another place") from None
         shutil.rmtree(self._scratch / "bag", ignore_errors=True)  # of a run that was killed
-        self._writer = Writer(self._scratch / "bag" / self._path.name, version=8)
+        self._writer = Writer(self._scratch / "bag" / self._path.name, version=8, storage_plugin=self._storage)
         self._writer.set_custom_data("written_by", self._mark)
         with ExitStack() as undo, self._disk_errors():
             undo.callback(self._clean_up)
@@ -70,6 +71,8 @@ class BagWriter:
                 with self._disk_errors():
                     self._writer.close()
                 self._path.mkdir(exist_ok=True)
+                for suffix in (".db3", ".mcap"):  # the earlier bag may have had the other storage
+                    (self._path / f"{self._path.name}{suffix}").unlink(missing_ok=True)
                 for file in self._writer.path.iterdir():
                     file.replace(self._path / file.name)
         finally:
@@ -86,9 +89,9 @@ class BagWriter:
         except sqlite3.Error as error:
             raise OSError(f"cannot write {self._path} ({error}): check that its disk has room") from error
 
-    def write(self, topic: str, time: int, message: Any) -> None:
-        """Record a message from `make` at `time` nanoseconds."""
-        types, kind = standard_types(), message.__msgtype__
+    def write(self, topic: str, time: int, message: Any, kind: str = "") -> None:
+        """Record a message at `time` nanoseconds. One that is not from `make` needs its ROS 2 type as `kind`."""
+        types, kind = standard_types(), kind or message.__msgtype__
         with self._disk_errors():
             if topic not in self._connections:
                 qos = [_LATCHED] if topic.endswith("/tf_static") else []

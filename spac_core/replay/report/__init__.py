@@ -11,15 +11,17 @@ from plotly.offline import get_plotlyjs
 from spac_core.common.files import atomic_path
 
 
-def write_report(
-    path: Path, metrics: dict[str, Any], timeline: list[dict[str, float]], gallery: dict[str, Any]
-) -> None:
+def write_report(path: Path, contents: dict[str, Any]) -> None:
     """Users' text enters only as JSON with no "<" in it, and the page sets it only as text."""
-    data = json.dumps({"metrics": metrics, "timeline": timeline, "gallery": gallery}).replace("<", "\\u003c")
-    page, style, figures, viewer = (
-        files(__name__).joinpath(name).read_text(encoding="utf-8")
-        for name in ("page.html", "style.css", "figures.js", "viewer.js")
+
+    def read(name: str) -> str:
+        return files(__name__).joinpath(name).read_text(encoding="utf-8")
+
+    html = Template(read("page.html")).substitute(
+        style=read("style.css"),
+        plotly=get_plotlyjs(),
+        data=json.dumps(contents, separators=(",", ":")).replace("<", "\\u003c"),
+        **{name: read(f"{name}.js") for name in ("figures", "viewer", "player")},
     )
-    html = Template(page).substitute(style=style, plotly=get_plotlyjs(), data=data, figures=figures, viewer=viewer)
     with atomic_path(path) as temporary:
         temporary.write_text(html, encoding="utf-8")

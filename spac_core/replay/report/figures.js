@@ -1,5 +1,5 @@
 // Headlines, plots and tables. Text from the bag is only ever set as textContent, and is never given to Plotly.
-const { metrics, timeline, gallery } = JSON.parse(document.getElementById("data").textContent);
+const { metrics, timeline, gallery, drive } = JSON.parse(document.getElementById("data").textContent);
 
 const COLOURS = { observed: "#1c2430", interface: "#d55e00", generated: "#2b9be0", truth: "#009e73", crop: "#aab3bf" };
 const PLOT_CONFIG = { displayModeBar: false, responsive: true };
@@ -22,10 +22,15 @@ const FIGURES = {
   surface_fit_cm: ["Surface fit", cm],
   consistency_cm: ["Consistency", cm],
   in_free_space: ["In free space", percent],
+  footprint: ["Footprint marked", percent],
+  road_claimed: ["Free road claimed", (value) => `${(100 * value).toFixed(2)}%`],
+  foresight_cm: ["Foresight", cm],
+  foresight_hits: ["Foreseen to 10 cm", percent],
 };
 const BREAKDOWNS = { by_class: "class", by_range_m: "range, m", by_points: "observed points" };
 
 const byId = (id) => document.getElementById(id);
+const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
 
 function add(parent, tag, text = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
@@ -63,10 +68,15 @@ function section(title, explanation) {
   return byId("sections");
 }
 
+// Returns a function that adds a row.
+function newTable(parent) {
+  const table = add(add(parent, "div", "", "scroll"), "table");
+  return (tag, cells) => cells.reduce((line, cell) => add(line, tag, cell) && line, add(table, "tr"));
+}
+
 function scoreTable(parent, scores) {
   const names = Object.keys(FIGURES).filter((name) => name in scores.all);
-  const table = add(add(parent, "div", "", "scroll"), "table");
-  const row = (tag, cells) => cells.reduce((line, cell) => add(line, tag, cell) && line, add(table, "tr"));
+  const row = newTable(parent);
   const scoreRow = (title, part) => row("td", [title, part.objects, ...names.map((name) => describe(part, name))]);
   row("th", ["", "Objects", ...names.map((name) => FIGURES[name][0])]);
   scoreRow("all", scores.all);
@@ -104,11 +114,13 @@ function showHeadlines() {
   const sum = (counts) => Object.values(counts).reduce((total, count) => total + count, 0);
   const passed = sum(metrics.refusals_by_reason);
   headline("Objects completed", sum(metrics.objects_by_class) - passed, `${passed} passed through`);
-  const all = { ...metrics.without_truth.all, ...metrics.against_labels?.all, ...metrics.against_surfaces?.all };
+  const parts = ["without_truth", "foresight", "against_labels", "occupancy", "against_surfaces"];
+  const all = Object.assign({}, ...parts.map((part) => metrics[part]?.all), metrics.occupancy?.free_road);
   const details = { consistency_cm: "from frame to frame", in_free_space: "of generated points" };
-  for (const name of ["iou", "centre_cm", "coverage", "cd_cm", "f_score", "consistency_cm", "in_free_space"]) {
+  const names = ["footprint", "road_claimed", "foresight_cm", "iou", "centre_cm", "coverage", "cd_cm", "f_score"];
+  for (const name of [...names, ...Object.keys(details)]) {
     const [title, format] = FIGURES[name];
-    if (name in all) headline(title, format(all[name]), details[name] ?? `crop alone ${format(all[`crop_${name}`])}`);
+    if (name in all) headline(title, format(all[name]), details[name] ?? `raw points ${format(all[`crop_${name}`])}`);
   }
   const finding = metrics.against_labels?.finding;
   if (finding?.vehicles) {
@@ -117,6 +129,32 @@ function showHeadlines() {
   }
   const { p50, p99 } = metrics.latency_ms;
   if (metrics.frames) headline("Latency", `${p50.toFixed(0)} ms`, `median; 99% within ${p99.toFixed(0)} ms`);
+}
+
+function showFinding(finding) {
+  if (!finding) return;
+  const row = newTable(
+    section(
+      "Finding and following",
+      "Labels within 40 m that hold 20 points must be found: a vehicle with a footprint IoU of 0.5, a person within " +
+        "0.6 m. A phantom lies on no label of its kind. Velocities are scored from a track's sixth sighting.",
+    ),
+  );
+  const figures = {
+    phantoms_per_frame: ["Phantoms a frame", plain],
+    footprint_iou: ["Footprint IoU of the vehicles found", plain],
+    id_switches: ["Id switches a sighting", (value) => value.toFixed(4)],
+    velocity_error: ["Velocity error", (value) => `${plain(value)} m/s`],
+    parked_still: ["Parked vehicles that show under 0.2 m/s", percent],
+    in_ellipse: ["True centres in the 95% ellipse", percent],
+  };
+  row("th", ["", "", "Cases"]);
+  for (const [name, recall] of Object.entries(finding.recall_by_class)) {
+    row("td", [`Recall, ${name}`, percent(recall), finding.counts[name]]);
+  }
+  for (const [name, [title, format]] of Object.entries(figures).filter(([name]) => name in finding)) {
+    row("td", [title, format(finding[name]), finding.counts[name]]);
+  }
 }
 
 function showCounts() {
@@ -138,6 +176,21 @@ function showCounts() {
 
 showSource();
 showHeadlines();
+scoreSection(
+  "For a planner",
+  "The share of each labelled road user's footprint, within 30 m, that the obstacles mark in a grid of 5 cm. Grey bars " +
+    "and brackets are for the raw points.",
+  metrics.occupancy,
+  ["footprint"],
+);
+showFinding(metrics.against_labels?.finding);
+scoreSection(
+  "Foresight, without labels",
+  "How far a parked vehicle's returns of the next 3 s lie from its completion, counting only those that show a part " +
+    "not seen at the time. Errors of odometry add to it. Grey bars and brackets are for the crop alone.",
+  metrics.foresight,
+  ["foresight_cm", "foresight_hits"],
+);
 scoreSection(
   "Against labelled boxes",
   "The tightest upright box around the points is compared with the label. Coverage is the share of the points gathered " +

@@ -14,8 +14,6 @@ const BOX_PATH = [0, 1, 3, 2, 0, 4, 5, 1, 5, 7, 3, 7, 6, 2, 6, 4, 7, 5, 6];
 
 let shown = [];
 
-const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-
 function unpack(text) {
   const values = new Int16Array(bytes(text).buffer);
   const axis = (offset) => Array.from({ length: values.length / 3 }, (_, row) => values[3 * row + offset] / 100);
@@ -104,6 +102,6 @@ byId("next").onclick = () => step(1);
 byId("position").oninput = () => step(0);
 document.onkeydown = (event) => {
   const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (by && event.target !== byId("position")) step(by);
+  if (by && event.target.type !== "range") step(by);
 };
 byId("sets").firstChild?.click();
