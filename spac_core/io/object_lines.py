@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import fcntl
 import json
+import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from spac_core.common.files import atomic_path
 
@@ -21,14 +20,16 @@ OBJECTS_FORMAT = 1
 
 
 def object_record(item: Detection) -> dict[str, Any]:
-    box = item.box
+    box, speed_error = item.box, item.velocity_error
     return {
         "label": item.label,
         "score": _rounded(item.score),
         "id": item.id,
-        "box": _rounded([*box.centre, *box.size, box.yaw]),
-        "orientation": _rounded(box.orientation),
-        **{name: _rounded(getattr(item, name)) for name in ("box_error", "velocity", "velocity_error")},
+        "box": _listed([*box.centre.tolist(), *box.size.tolist(), box.yaw]),
+        "orientation": _listed(box.orientation.tolist()),
+        "box_error": None if item.box_error is None else _listed(item.box_error.tolist()),
+        "velocity": None if item.velocity is None else _listed(item.velocity.tolist()),
+        "velocity_error": None if speed_error is None else _rounded(speed_error),
     }
 
 
@@ -51,8 +52,10 @@ def update_lines(path: Path, lines: Mapping[str, str]) -> None:
         os.close(folder)
 
 
-def _rounded(values: Any) -> Any:
-    """A number or a list of them, or None for what is not known. JSON has no infinity."""
-    if values is None:
-        return None
-    return np.nan_to_num(np.asarray(values, float)).clip(-1e15, 1e15).round(5).tolist()
+def _listed(values: list[float]) -> list[float | None]:
+    return list(map(_rounded, values))
+
+
+def _rounded(value: float) -> float | None:
+    """JSON has neither NaN nor infinity."""
+    return round(float(value), 5) if math.isfinite(value) else None

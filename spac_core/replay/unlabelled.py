@@ -28,7 +28,8 @@ class UnlabelledScores:
 
     def add(self, scored: ScoredFrame) -> None:
         completed = [sighting for sighting in scored.sightings if sighting.completed and len(sighting.generated)]
-        rays = FreeSpace(scored.sweep) if completed and scored.sweep is not None else None
+        have_rays = all(sighting.source.free_space for sighting in completed)  # as those that are cut from a sweep do
+        rays = None if have_rays or scored.sweep is None else FreeSpace(scored.sweep)
         for sighting, earlier in zip(completed, self._follow(completed, scored), strict=True):
             fit = distances(thinned(sighting.observed, QUERIES), sighting.generated).mean()
             figures = {"fidelity_cm": 100 * sighting.displacement, "surface_fit_cm": 100 * fit}
@@ -36,6 +37,9 @@ class UnlabelledScores:
                 figures["consistency_cm"] = 50 * (_distance(sighting, earlier) + _distance(earlier, sighting))
             if rays:
                 figures["in_free_space"] = rays.crossed(sighting.generated, FREE_MARGIN).mean()
+            elif own := sighting.source.free_space:
+                generated = sighting.source.completion.points[len(sighting.observed) :]
+                figures["in_free_space"] = own.crossed(generated, FREE_MARGIN).mean()
             sighting.track = earlier.track if earlier else next(self._tracks)
             sighting.figures |= figures
             label = sighting.source.completion.label
