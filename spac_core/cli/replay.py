@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import signal
+import sys
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -142,6 +143,7 @@ def replay(
 def run_replay(job: Replay, out: Path) -> None:
     """Run with a progress bar, and print the results. Ctrl-C or SIGTERM ends it after the frame in hand."""
     gc.freeze()  # a full collection of all that the libraries import takes longer than a frame
+    sys.setswitchinterval(0.0005)  # or a thread that is back from a kernel waits 5 ms for one that runs Python
     heard: list[int] = []
 
     def interrupt(number: int, _: object) -> None:

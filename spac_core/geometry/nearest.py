@@ -3,6 +3,10 @@
 import numpy as np
 
 from spac_core.geometry.kernels import cpu
+from spac_core.geometry.kernels.compiled import kernel
+
+_FEW = 256
+"""For so few queries, trying every point is quicker than sorting the points first."""
 
 
 def nearest_rows(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -17,6 +21,8 @@ def distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
     """(Q,) metres from each of (Q, 3) queries to the nearest of (N, 3) points."""
     if not len(points):
         return np.full(len(queries), np.inf)
+    if len(queries) <= _FEW:
+        return _distances_by_trying(np.ascontiguousarray(queries, np.float64), np.ascontiguousarray(points, np.float64))
     gaps = np.subtract(queries, points.take(nearest_rows(queries, points), axis=0), dtype=np.float64)
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", gaps, gaps)))
 
@@ -24,3 +30,20 @@ def distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
 def _about(points: np.ndarray, middle: np.ndarray) -> np.ndarray:
     shifted = np.subtract(points, middle, dtype=np.promote_types(points.dtype, np.float32))
     return np.asarray(shifted.clip(-1e9, 1e9), np.float32, order="C")
+
+
+@kernel
+def _distances_by_trying(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
+    columns, middle = np.empty((3, len(points)), np.float32), points[len(points) // 2]
+    for axis in range(3):
+        for i in range(len(points)):
+            columns[axis, i] = points[i, axis] - middle[axis]
+    found, (xs, ys, zs) = np.empty(len(queries)), columns
+    for q in range(len(queries)):
+        x, y, z = [np.float32(queries[q, axis] - middle[axis]) for axis in range(3)]
+        least = np.int32(2**31 - 1)  # squares order as their bits do, and only integer minima vectorise
+        for i in range(len(xs)):
+            dx, dy, dz = xs[i] - x, ys[i] - y, zs[i] - z
+            least = min(least, np.float32(dx * dx + dy * dy + dz * dz).view(np.int32))
+        found[q] = np.sqrt(np.int32(least).view(np.float32))
+    return found

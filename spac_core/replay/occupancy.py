@@ -21,6 +21,8 @@ RANGE = 30.0
 """Metres."""
 HEADROOM = 2.0
 """Metres above the ground, beyond which a return is no obstacle to a road vehicle."""
+_INTERVAL = 15 * 10**7
+"""Nanoseconds. Frames that are closer than this show much the same, so the later one is skipped."""
 _REACH = RANGE + 10
 _SIDE = round(2 * _REACH / CELL)
 # The bits of a cell.
@@ -32,10 +34,12 @@ class OccupancyScores:
     def __init__(self, field_of_view: float) -> None:
         self._field_of_view = field_of_view
         self._footprints, self._road = Breakdown(), Means()
+        self._stamp = -math.inf
 
     def add(self, scored: ScoredFrame) -> None:
-        if scored.labels is None:
+        if scored.labels is None or abs(scored.stamp - self._stamp) < _INTERVAL:
             return
+        self._stamp = scored.stamp
         grid = _marked(scored)
         for label in scored.labels:
             kind, box = known_label(label.label), label.box

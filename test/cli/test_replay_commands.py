@@ -26,9 +26,11 @@ def demo(tmp_path_factory):
 
 
 def test_the_demo_leaves_a_bag_a_picture_and_a_report(demo):
-    names = {"drive", "completed", "completions.png", "metrics.json", "report.html"}
+    names = {"drive", "completed", "completions.png", "metrics.json", "objects.jsonl", "report.html"}
     assert {path.name for path in demo.iterdir()} == names
-    assert json.loads((demo / "metrics.json").read_text())["against_surfaces"]["all"]["objects"] > 10
+    metrics = json.loads((demo / "metrics.json").read_text())
+    assert metrics["input"] == "bare sweeps"
+    assert metrics["against_surfaces"]["all"]["objects"] > 10
 
 
 def test_ctrl_c_leaves_the_frames_done(demo, tmp_path, monkeypatch):

@@ -17,15 +17,15 @@ def replay(completer, tmp_path):
     from spac_core.io.bag.drive import write_drive_bag
     from spac_core.io.bag.topics import choose_topics
     from spac_core.live.settings import NodeSettings
+    from spac_core.replay.recorder import Extras
     from spac_core.replay.replayer import Replay
 
-    def run(source, lidar="lidar", up_frame="", model=completer, **topics):
+    def run(source, lidar="lidar", up_frame="", model=completer, extras=Extras(), **topics):  # noqa: B008
         if isinstance(source, list):
             write_drive_bag(source, tmp_path / "bag", "test", lidar)
             source = tmp_path / "bag"
         with BagReader(source) as bag:
-            return Replay(bag, choose_topics(bag, **topics), model, NodeSettings(up_frame=up_frame)).run(
-                tmp_path / "out"
-            )
+            job = Replay(bag, choose_topics(bag, **topics), model, NodeSettings(up_frame=up_frame), extras=extras)
+            return job.run(tmp_path / "out")
 
     return run

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,11 +12,15 @@ from spac_core import Box, Completion
 from spac_core.completion.crop import Crop
 from spac_core.io.bag import BagReader
 from spac_core.io.bag.drive import write_drive_bag
+from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
 from spac_core.io.kitti import open_kitti
 from spac_core.io.pointcloud2 import decode
-from spac_core.pipeline import cut_crops
+from spac_core.pipeline import ScanResult, cut_crops, cut_sweep
+from spac_core.replay.finding import FindingScores
+from spac_core.replay.foresight import ForesightScores
 from spac_core.replay.labelled import LabelledScores
+from spac_core.replay.occupancy import OccupancyScores
 from spac_core.replay.scored_frame import ScoredFrame, Sighting
 from spac_core.replay.statistics import EvenSample, Percentiles
 from spac_core.replay.surfaces import SurfaceScores
@@ -62,6 +67,45 @@ def test_recall_and_phantoms_count_only_what_is_in_sight():
     scores.add(scored(1, list(map(sighting, (found, misplaced, phantom, beside, far))), [found, car(18.3)]))
     finding = scores.summary()["finding"]
     assert (finding["vehicles"], finding["recall"], finding["phantoms_by_class"]) == (2, 0.5, {"vehicle": 1})
+
+
+def test_a_changed_id_and_a_wrong_velocity_are_counted():
+    scores = FindingScores()
+    for number in range(21):  # the sensor keeps pace with a car that does 5 m/s
+        pose = np.eye(4)
+        pose[0, 3] = number / 2
+        found = Detection(car(10), "vehicle", id=str(number // 15), velocity=np.array([5.0, 0.3, 0]))
+        scores.add([Detection(car(10), "Car", id="a")], [50], [found], number / 10, pose)
+    summary = scores.summary()
+    assert (summary["id_switches"], summary["velocity_error"]) == pytest.approx((1 / 20, 0.3))
+    assert summary["recall_by_class"] == {"vehicle": 1}
+
+
+@pytest.mark.parametrize("speed", [0.0, 1.0])
+def test_foresight_tests_a_parked_cars_shape_by_what_is_seen_of_it_later(speed):
+    scores, lifted = ForesightScores(), GRID + np.array([0, 0, 0.04])
+    for number, (x, seen) in enumerate([(10, GRID[:, 0] <= 0), (-6, GRID[:, 0] >= -1)]):
+        item, pose = sighting(car(x), seen, lifted), np.eye(4)
+        item.source.completion = replace(item.source.completion, track=3, velocity=np.array([speed, 0, 0]))
+        pose[0, 3] = 10 - x
+        scores.add(replace(scored(10 * number, [item]), to_fixed=pose))
+    if speed:
+        assert scores.summary() is None
+    else:
+        figures = scores.summary()["all"]
+        assert (figures["objects"], figures["foresight_hits"]) == (1, 1)
+        assert figures["foresight_cm"] == pytest.approx(4, abs=0.01)
+        assert figures["crop_foresight_cm"] == pytest.approx(120, abs=5)
+
+
+def test_occupancy_counts_the_labels_cells_and_the_roads(completer):
+    x, y = np.mgrid[2.025:22:0.05, -4.975:5:0.05].reshape(2, -1)
+    road, item = np.column_stack([x, y, np.full(len(x), -0.5)]), sighting(car(10))
+    scan, scores = cut_sweep(completer, Cloud(road), detections=[]), OccupancyScores(360)
+    scores.add(replace(scored(1, [item], [car(11)]), results=[ScanResult(scan, [item.source])]))
+    summary = scores.summary()
+    assert (summary["all"]["footprint"], summary["all"]["crop_footprint"]) == pytest.approx((0.75, 0), abs=0.02)
+    assert summary["free_road"]["road_claimed"] == pytest.approx(2 / (200 - 8), rel=0.15)
 
 
 def test_surface_scores():

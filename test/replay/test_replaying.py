@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from mcap.reader import make_reader
 from scipy.spatial.transform import Rotation
 
 from spac_core.io.bag import BagReader, BagWriter, make, make_header
@@ -12,6 +13,7 @@ from spac_core.io.cloud import Cloud
 from spac_core.io.detections import encode_detections
 from spac_core.io.pointcloud2 import decode, encode
 from spac_core.pipeline import cut_crops
+from spac_core.replay.recorder import Extras
 from spac_core.replay.replayer import Replay
 
 FORMS = {
@@ -41,8 +43,32 @@ def test_every_form_beats_the_crop_alone(replay, drive, tmp_path, form):
     assert surfaces["cd_cm"] < surfaces["crop_cd_cm"]
     assert metrics["without_truth"]["all"]["fidelity_cm"] == 0
     assert {"consistency_cm", "in_free_space"} <= set(metrics["without_truth"]["all"])
+    planner = metrics["occupancy"]["by_class"]["vehicle"]
+    assert planner["footprint"] > 0.7 > 3 * planner["crop_footprint"]
+    assert form == "crops" or 0 <= metrics["occupancy"]["free_road"]["road_claimed"] < 0.02
     with BagReader(tmp_path / "out" / "completed") as bag:
-        assert bag.counts == {f"/spac/{name}": 3 for name in ("completed", "objects", "interface", "markers")}
+        assert bag.counts == {f"/spac/{name}": 3 for name in ("completed", "objects", "tracks", "interface", "markers")}
+
+
+def test_an_mcap_holds_the_inputs_and_tf_beside_the_results_and_replaces_the_earlier_bag(replay, drive, tmp_path):
+    replay(drive[:1], crops="/crops")
+    replay(drive[:2], extras=Extras(["obstacles"], mcap=True, openpcdet=True), sweep="/sweep")
+    out = tmp_path / "out"
+    assert {path.name for path in (out / "completed").iterdir()} == {"completed.mcap", "metadata.yaml"}
+    with (out / "completed/completed.mcap").open("rb") as file:
+        records = list(make_reader(file).iter_messages())
+    assert {(schema.encoding, channel.message_encoding) for schema, channel, _ in records} == {("ros2msg", "cdr")}
+    with BagReader(tmp_path / "bag") as bag:
+        for topic in ("/sweep", "/tf"):
+            copied = [message.data for _, channel, message in records if channel.topic == topic]
+            assert copied == [data for *_, data in bag.serialised([topic])]
+    assert {"/tf_static", "/spac/obstacles", "/spac/markers"} <= {channel.topic for _, channel, _ in records}
+
+    lines = [json.loads(line) for line in (out / "objects.jsonl").read_text().splitlines()]
+    assert [line["stamp_ns"] for line in lines] == [frame.stamp for frame in drive[:2]]
+    speeds = [np.linalg.norm(item["velocity"]) for item in lines[1]["objects"] if item["velocity"]]
+    assert np.median(speeds) < 2  # over the ground, though the sensor does 8 m/s
+    assert len((out / "openpcdet/labels/000002.txt").read_text().splitlines()) == len(lines[1]["objects"])
 
 
 def test_labels_never_reach_the_model_unasked(replay, drive, tmp_path):

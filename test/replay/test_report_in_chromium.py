@@ -1,7 +1,10 @@
 import os
+import re
 import shutil
 from contextlib import contextmanager
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from spac_core import Completer
@@ -9,6 +12,10 @@ from spac_core.io.bag import BagWriter, make, make_header
 from spac_core.io.pointcloud2 import encode
 
 HOSTILE = '</script><img src=x onerror="window.hacked=1"><b>$data</b><!--<script>'
+COLOURS_OF_THE_DRIVE = """() => {
+  const pixels = new Uint32Array(pen.getImageData(0, 0, canvas.width, canvas.height).data.buffer);
+  return [...new Set(pixels)].map((pixel) => [pixel & 255, (pixel >> 8) & 255, (pixel >> 16) & 255].join());
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -34,12 +41,25 @@ def opened(browser, folder):
 
 @pytest.mark.slow
 def test_the_report_shows_scores_and_objects_and_keeps_text_as_text(browser, replay, drive, tmp_path):
-    metrics = replay(drive, lidar=HOSTILE, crops="/crops")
+    nearest, *others = sorted(drive[1].labels, key=lambda label: np.linalg.norm(label.box.centre))
+    other_kind = replace(nearest, label="pedestrian" if "vehicle" in nearest.label else "vehicle")
+    mislabelled = replace(drive[1], labels=[other_kind, *others])  # which makes a miss and a phantom
+    metrics = replay([drive[0], mislabelled, drive[2]], lidar=HOSTILE, crops="/crops")
     with opened(browser, tmp_path) as page:
         assert HOSTILE in page.inner_text("#source")
         assert f"{metrics['against_labels']['all']['iou']:.2f}" in page.inner_text("#headlines")
         assert page.locator("#sections .bars .point").count() > 20
         assert {"observed", "interface", "generated"} <= set(page.locator("#viewer .legendtext").all_text_contents())
+
+        assert "Recall, vehicle" in page.inner_text("#sections")
+        assert "frame 1," in page.inner_text("#drive-caption")
+        page.locator("#moment").fill("1")
+        assert re.search("frame 2,.* missed [1-9].* phantoms [1-9]", page.inner_text("#drive-caption"))
+        assert {"224,0,0", "230,159,0", "43,155,224"} <= set(page.evaluate(COLOURS_OF_THE_DRIVE))
+        page.click("#play")
+        page.wait_for_selector("#drive-caption:has-text('frame 1,')")
+        page.click("#fault")
+        assert page.inner_text("#play") == "Play"
 
         viewer = page.locator("#viewer")
         before = viewer.screenshot()
