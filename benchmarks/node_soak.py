@@ -8,10 +8,12 @@ import itertools
 import os
 import shlex
 import struct
+import subprocess
 import sys
 import tempfile
 import threading
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +31,7 @@ sys.path.insert(0, str(ROOT / "test/ros"))
 import harness  # noqa: E402
 
 STAMP = struct.Struct("<4xiI")  # a message with a header starts with its stamp
+CONSUMERS = ("scene", "obstacles", "tracks")
 
 
 @dataclass
@@ -40,6 +43,8 @@ class Soak:
     """Seconds that a service took to answer."""
     memory: list = field(default_factory=list)
     """The node's resident megabytes, each second."""
+    heard: dict = field(default_factory=dict)
+    """The delays of each further topic."""
     counts: dict = field(default_factory=dict)
 
 
@@ -53,6 +58,8 @@ def parse_arguments(words=None):
     )
     parser.add_argument("--best-effort", action="store_true", help="publish as most drivers do")
     parser.add_argument("--stock-dds", action="store_true", help="publish without config/fastdds.xml")
+    parser.add_argument("--consumers", action="store_true", help=f"also listen to {', '.join(CONSUMERS)}")
+    parser.add_argument("--busy", action="store_true", help="run a busy loop beside the node")
     parser.add_argument("launch_arguments", nargs="*", metavar="NAME:=VALUE")
     return parser.parse_args(words)
 
@@ -101,9 +108,12 @@ def soak(options):
     frames, count = make_frames(options.form, options.objects), round(options.seconds * options.rate)
     result = Soak(sent=count * len(frames[0]))
 
-    def receive(data):
-        seconds, nanoseconds = STAMP.unpack_from(data)
-        result.delays.append(time.monotonic() - seconds - nanoseconds / 1e9)
+    def listen(peer, topic, delays):
+        def receive(data):
+            seconds, nanoseconds = STAMP.unpack_from(data)
+            delays.append(time.monotonic() - seconds - nanoseconds / 1e9)
+
+        peer.node.create_subscription(PointCloud2, topic, receive, 256, raw=True)
 
     if not options.stock_dds:
         os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(ROOT / "config/fastdds.xml"))
@@ -115,11 +125,17 @@ def soak(options):
         tempfile.TemporaryDirectory() as prefix,
         harness.Launch(register_checkout(Path(prefix)), **arguments) as launch,
         harness.Peer() as peer,
+        ExitStack() as beside,
     ):
-        peer.node.create_subscription(PointCloud2, "completed", receive, 256, raw=True)
+        listen(peer, "completed", result.delays)
+        for name in CONSUMERS * options.consumers:
+            listen(peer, name, result.heard.setdefault(name, []))
         peer.node.create_subscription(Detection3DArray, "objects", lambda _: None, 256, raw=True)
         sender = threading.Thread(target=send, args=(peer.publisher(topic, qos=qos), frames, count, options.rate))
         node = launch.node_process()
+        if options.busy:
+            loop = beside.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+            beside.callback(loop.kill)
         sender.start()
         while sender.is_alive():
             peer.spin(1)
@@ -135,7 +151,9 @@ def soak(options):
 def main():
     result = soak(parse_arguments())
     print(f"sent {result.sent}, got back {len(result.delays)}; the node counts {result.counts}")
-    for name, values in (("delay from publish to receipt", result.delays), ("get_state round trip", result.replies)):
+    timed = {"delay from publish to receipt": result.delays, "get_state round trip": result.replies}
+    timed |= {f"delay of {len(delays)} on {topic}": delays or [np.nan] for topic, delays in result.heard.items()}
+    for name, values in timed.items():
         median, p99, most = np.percentile(values, [50, 99, 100]) * 1000
         print(f"{name}: median {median:.1f} ms, p99 {p99:.1f} ms, max {most:.1f} ms")
     tenths = np.array_split(result.memory, 10)

@@ -134,7 +134,10 @@ def test_every_way_of_saving_a_car_gives_one_completion(tmp_path, data_dir):
     [
         (["--help"], "numpy"),
         (["complete", "bad.pcd", "--out", "o"], "scipy"),
-        (["complete", "a.xyz", "--out", "o"], "open3d torch scipy.spatial scipy.optimize pydantic matplotlib rosbags"),
+        (
+            ["complete", "a.xyz", "--out", "o"],
+            "open3d torch scipy.spatial spac_core.common.settings matplotlib rosbags",
+        ),
     ],
 )
 def test_nothing_slow_is_imported_before_it_is_needed(tmp_path, pytestconfig, arguments, unwanted):

@@ -20,12 +20,14 @@ def replay(completer, tmp_path):
     from spac_core.replay.recorder import Extras
     from spac_core.replay.replayer import Replay
 
-    def run(source, lidar="lidar", up_frame="", model=completer, extras=Extras(), **topics):  # noqa: B008
+    def run(source, lidar="lidar", up_frame="", model=completer, extras=Extras(), points=2048, **topics):  # noqa: B008
         if isinstance(source, list):
             write_drive_bag(source, tmp_path / "bag", "test", lidar)
             source = tmp_path / "bag"
         with BagReader(source) as bag:
-            job = Replay(bag, choose_topics(bag, **topics), model, NodeSettings(up_frame=up_frame), extras=extras)
+            job = Replay(
+                bag, choose_topics(bag, **topics), model, NodeSettings(up_frame=up_frame, points=points), extras=extras
+            )
             return job.run(tmp_path / "out")
 
     return run

@@ -11,7 +11,7 @@ import pytest
 from spac_core import Box, Completion
 from spac_core.completion.crop import Crop
 from spac_core.io.bag import BagReader
-from spac_core.io.bag.drive import write_drive_bag
+from spac_core.io.bag.drive import DriveFrame, write_drive_bag
 from spac_core.io.cloud import Cloud
 from spac_core.io.detections import Detection
 from spac_core.io.kitti import open_kitti
@@ -158,3 +158,30 @@ def test_kitti_crops_score_as_under_the_independent_scorer(replay, data_dir, tmp
     output = subprocess.check_output([sys.executable, scorer, "score", tmp_path / "set.npz", tmp_path])
     theirs = json.loads(output)["vehicle"]
     assert (ours["objects"], ours["iou"]) == (theirs["n"], pytest.approx(theirs["box_iou"], abs=0.005))
+
+
+@pytest.mark.slow
+def test_bare_sweeps_score_as_under_the_independent_scorer(replay, data_dir, tmp_path):
+    scorer, count = data_dir.parent / "tools" / "sweep_sets.py", 11
+    if not scorer.exists():
+        pytest.skip(f"{scorer} is missing")
+    data = dict(np.load(data_dir / "sweeps/argoverse.npz"))
+    frames = []
+    for number, steps in enumerate(np.split(data["steps"].T, data["offsets"][1:-1])[:count]):
+        rows = zip(*(data[name][data["frame"] == number] for name in ("box", "label", "track")), strict=True)
+        labels = [Detection(Box.from_yaw(b[:3], b[3:6], b[6]), str(name), id=str(track)) for b, name, track in rows]
+        sweep = Cloud(np.cumsum(steps, axis=0, dtype=np.int16) / np.float32(100))
+        stamp = round(1e9 * (1 + data["stamp"][number]))
+        frames.append(DriveFrame(stamp, sweep, labels, pose=data["pose"][number], mount=np.eye(4)))
+    ours = replay(frames, points=64, sweep="/sweep")["against_labels"]["finding"]
+
+    lines = [json.loads(line)["objects"] for line in (tmp_path / "out/objects.jsonl").read_text().splitlines()]
+    known = [[{key: value for key, value in item.items() if value is not None} for item in line] for line in lines]
+    (tmp_path / "found.jsonl").write_text("\n".join(map(json.dumps, known)))
+    kept = {name: data[name][data["frame"] < count] for name in ("frame", "box", "label", "track", "count")}
+    np.savez(tmp_path / "set.npz", stamp=data["stamp"][:count], pose=data["pose"], labelled_fov=360, **kept)
+    command = [sys.executable, scorer, "score", tmp_path / "set.npz", tmp_path / "found.jsonl"]
+    theirs = json.loads(subprocess.check_output(command))
+    pairs = {"recall": "vehicle_recall", "phantoms_per_frame": "phantoms", "footprint_iou": "vehicle_iou"}
+    for name in (*pairs, "person_recall", "id_switches", "velocity_error"):
+        assert ours[name] == pytest.approx(theirs[pairs.get(name, name)], abs=0.02), name
