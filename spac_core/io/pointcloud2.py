@@ -53,16 +53,17 @@ def extend(message: Any, points: np.ndarray, donors: np.ndarray, added: Mapping[
 
     Each of its own points keeps its bytes. A new point is a copy of the one at its index in `donors`, moved.
     """
-    count, step, order = message.width * message.height, message.point_step, ">" if message.is_bigendian else "<"
+    count, step = message.width * message.height, message.point_step
     if not count:
         return encode(Cloud(points, added), message.header, make)
     # Aligned for doubles, in case the message has any.
-    formats = [(name, values.dtype.newbyteorder(order)) for name, values in added.items()]
+    formats = [(name, values.dtype) for name, values in added.items()]
     start, tail = -(-step // 8) * 8, np.dtype(formats, align=True)
     records = np.zeros((count + len(points), start + -(-tail.itemsize // 8) * 8), np.uint8)
 
     def column(offset: int, kind: Any) -> np.ndarray:
-        return np.ndarray(len(records), np.dtype(kind).newbyteorder(order), records, offset, records.strides[:1])
+        stored = np.dtype(kind).newbyteorder(">" if message.is_bigendian else "<")
+        return np.ndarray(len(records), stored, records, offset, records.strides[:1])
 
     data, own = np.frombuffer(message.data, np.uint8), column(0, f"V{step}")
     given: np.ndarray = np.ndarray(
