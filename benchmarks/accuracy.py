@@ -4,15 +4,22 @@ Uses the crop sets under SPAC_DATA, and simulated shapes that training never saw
 """
 
 import numpy as np
+import torch
 from drives import real_crops, simulated_crops
 from job_runner import run_jobs
 from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
+from spac_core import Completer
 from spac_core.cli.pictures import draw_completions
 from spac_core.common.labels import ROAD_USERS
 from spac_core.geometry.overlap import box_iou, tight_box
+from spac_core.inference import Device, Inference
+from spac_core.inference.steps import Generate, Glance, Locate
+from spac_core.inference.torch_runner import TorchRunner
 from spac_core.models.lidar import ON_SURFACE
+from spac_core.models.weights import load_weights
+from spac_core.train.growth_loss import BORDER, MISSING
 
 REAL = ("apollo", "kitti", "lyft")
 COVERED, INVENTED = 0.2, 0.3
@@ -86,6 +93,29 @@ def real(completer, _):
             print(f"{name}, clutter: {len(clutter)} crops, invented {invented:.3f}")
 
 
+def interface(completer, options):
+    """How many interface points border on missing surface, and what changes if random points take their place."""
+    crops = [seen for seen in real_crops("apollo") if len(seen.points) >= 300]
+    model, rng = load_weights(options.weights or "lidar"), torch.Generator().manual_seed(0)
+    model.shape.detector.register_forward_hook(lambda _, __, out: (out[0], torch.rand(out[1].shape, generator=rng)))
+    steps = {"glance": Glance(model.pose), "locate": Locate(model.pose), "generate": Generate(model)}
+    blind = Completer(Inference(lambda name: TorchRunner(steps[name], "cpu"), Device("cpu")))
+    results = {"detected": complete(completer, crops), "random": complete(blind, crops)}
+    for name, found in results.items():
+        shares, spent = [], []
+        for seen, result in zip(crops, found, strict=True):
+            surface, observed = seen.box.from_local(seen.surface), KDTree(seen.points)
+            missing = KDTree(surface[observed.query(surface)[0] > MISSING])
+            shares += [np.mean(missing.query(result.points[result.interface])[0] < BORDER)] * (not result.refusal)
+            spent.extend(observed.query(result.points[~result.observed])[0] < ON_SURFACE)
+        print(
+            f"{name} interface: on the true one {np.mean(shares):.2f}, points beside observed ones {np.mean(spent):.2f}"
+        )
+        report("  apollo, 300 points or more", crops, generated(found))
+    moves = np.concatenate(generated(results["detected"])) - np.concatenate(generated(results["random"]))
+    print(f"a random interface moves a point by {100 * np.linalg.norm(moves, axis=1).mean():.1f} cm")
+
+
 def simulated(completer, options):
     pictured = []
     for label in ROAD_USERS:
@@ -122,4 +152,4 @@ def _plot_deciles(panel, name, said, found):
 
 
 if __name__ == "__main__":
-    run_jobs(__doc__, (real, simulated, calibration), default=(real, simulated, calibration))
+    run_jobs(__doc__, (real, interface, simulated, calibration), default=(real, interface, simulated, calibration))

@@ -9,8 +9,8 @@ from spac_core.completion.crop import Crop
 from spac_core.geometry.boxes import Box, yaw_rotation
 from spac_core.geometry.canonical import CanonicalCrop, spread_indices
 from spac_core.geometry.free_space import STEP, FreeSpace, Image, emptiness, range_image
-from spac_core.geometry.kernels import cpu
 from spac_core.geometry.kernels.compiled import compiled
+from spac_core.geometry.pairs import nearest_pairs
 from spac_core.inference import ObjectEstimate, ObjectShape
 from spac_core.inference.prior import Evidence
 
@@ -141,24 +141,27 @@ def _move_out_of_free_space(
         for axis in range(3):
             inwards[row, axis] = -(u * axes[axis, 0] + v * axes[axis, 1] + w * axes[axis, 2])
     rows = np.flatnonzero(weights)
-    moved, weights, inwards = points[rows], weights[rows], inwards[rows]
-    _advance(image, moved, inwards * _SINK / (np.sqrt(np.square(inwards).sum(axis=1))[:, None] + 1e-3), weights)
-    nearest = np.empty((1, len(rows)), np.int64)
-    cpu.nearest((moved - centre).astype(np.float32)[None], (seen - centre).astype(np.float32)[None], nearest)
-    _advance(image, moved, seen[nearest[0]] - moved, weights)
-    for i, row in enumerate(rows):
-        squared = 0.0
-        for axis in range(3):
-            squared += (moved[i, axis] - points[row, axis]) ** 2
-            points[row, axis] = moved[i, axis]
-        confidence[row] /= 1 + squared / _DOUBT**2
+    start, inwards = points[rows], inwards[rows]
+    _advance(image, points, rows, inwards * _SINK / (np.sqrt(np.square(inwards).sum(axis=1))[:, None] + 1e-3), weights)
+    left = rows[emptiness(image, points[rows], _MARGIN, _MARGIN) > 0]
+    nearest = nearest_pairs((points[left] - centre).astype(np.float32), (seen - centre).astype(np.float32))[0]
+    _advance(image, points, left, seen[nearest] - points[left], weights)
+    confidence[rows] /= 1 + np.square(points[rows] - start).sum(axis=1) / _DOUBT**2
 
 
 @_kernel
-def _advance(image: Image, points: np.ndarray, displacements: np.ndarray, weights: np.ndarray) -> None:
-    """Move (N, 3) points along (N, 3) displacements, times (N,) weights from 0 to 1, while they are in free space."""
+def _advance(
+    image: Image, points: np.ndarray, rows: np.ndarray, displacements: np.ndarray, weights: np.ndarray
+) -> None:
+    """Move the points at (R,) rows along (R, 3) displacements, times their weights, while they are in free space."""
+    moving, owners, count = points[rows], np.arange(len(rows)), len(rows)
     for _ in range(_STEPS):
-        empty = emptiness(image, points, _MARGIN, _MARGIN)
-        for i in range(len(points)):
-            for axis in range(3):
-                points[i, axis] += displacements[i, axis] / _STEPS * min(3 * empty[i], 1.0) * weights[i]
+        empty, before, count = emptiness(image, moving[:count], _MARGIN, _MARGIN), count, 0
+        for i in range(before):
+            if empty[i]:
+                owner = owners[count] = owners[i]
+                row, share = rows[owner], min(3 * empty[i], 1.0) / _STEPS
+                for axis in range(3):
+                    points[row, axis] += displacements[owner, axis] * share * weights[row]
+                    moving[count, axis] = points[row, axis]
+                count += 1

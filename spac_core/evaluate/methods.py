@@ -10,6 +10,7 @@ import torch
 
 from spac_core.data.shapes.packed import require_files
 from spac_core.evaluate.matching import best_matches
+from spac_core.inference import Device
 from spac_core.io.formats import READERS
 from spac_core.models.shape import ShapeModel
 
@@ -29,7 +30,7 @@ Method = Callable[[Sequence[str], Iterable[Problem]], Iterator[np.ndarray]]
 """From the problems' names, which are known ahead, and the problems, to an (M, 3) output for each."""
 
 
-def run_model(model: ShapeModel, device: str) -> Method:
+def run_model(model: ShapeModel, device: Device) -> Method:
     model, count = model.to(device).eval(), model.config.shape.input_points
 
     def method(_: Sequence[str], problems: Iterable[Problem]) -> Iterator[np.ndarray]:

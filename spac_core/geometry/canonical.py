@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -112,5 +113,10 @@ def spread_indices(total: int, limit: int) -> np.ndarray:
     """At most `limit` of `total` indices, one from each equal stretch, and never in step with a scan's rows."""
     if total <= limit:
         return np.arange(total)
+    return (_stretches(limit) * (total / limit)).astype(np.int64)
+
+
+@lru_cache(maxsize=8)
+def _stretches(limit: int) -> np.ndarray:
     steps = np.arange(limit)
-    return ((steps + steps * _GOLDEN % 1) * (total / limit)).astype(np.int64)
+    return steps + steps * _GOLDEN % 1

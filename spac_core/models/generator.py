@@ -4,16 +4,15 @@ from typing import NamedTuple, Protocol
 
 from torch import Tensor
 
-from spac_core.geometry.poses import scaled
 from spac_core.models.pose import CanonicalBatch
 
-_BEYOND_BOX = 0.02
-"""Metres."""
+_BEYOND_BOX = 0.01
+"""As a share of half its size."""
 
 
 class Shapes(NamedTuple):
     points: Tensor
-    """(B, M, 3) generated, in metres in each box's own frame."""
+    """(B, M, 3) generated, in each box's own frame and as shares of its size."""
     confidence: Tensor
     """(B, M) 0 to 1."""
     interface: Tensor
@@ -38,10 +37,6 @@ class ShapeGenerator(Protocol):
         """
 
 
-def kept_in_box(points: Tensor, size: Tensor) -> Tensor:
-    """(B, M, 3) points in the frames of boxes of (B, 3) sizes, clamped to them.
-
-    A stray point would swell the object for whoever fits a box to it.
-    """
-    reach = size / 2 + _BEYOND_BOX
-    return scaled(scaled(points, 1 / reach).clamp(-1, 1), reach)
+def kept_in_box(points: Tensor) -> Tensor:
+    """Points in a box's cube from -1 to 1, clamped to it: a stray would swell the object for whoever fits it a box."""
+    return points.clamp(-1 - _BEYOND_BOX, 1 + _BEYOND_BOX)

@@ -63,7 +63,7 @@ class LidarModel(nn.Module):
         self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, samples: Tensor
     ) -> Shapes:
         growth = self.predict(crops, pose, classes, quality, samples)
-        return Shapes(kept_in_box(growth.generated, pose[:, 3:6]), growth.certainty.sigmoid(), growth.interface)
+        return Shapes(kept_in_box(growth.generated) / 2, growth.certainty.sigmoid(), growth.interface)
 
     def predict(
         self, crops: CanonicalBatch, pose: Tensor, classes: Tensor, quality: Tensor, samples: Tensor | None = None
@@ -82,7 +82,7 @@ class LidarModel(nn.Module):
         if self.config.mirror:
             coarse, generated = _with_mirror_image(coarse), _with_mirror_image(generated)
             certainty = torch.stack([certainty, certainty], dim=2).flatten(1)
-        return Growth(coarse * half, generated * half, certainty, interface, None)
+        return Growth(coarse, generated, certainty, interface, None)
 
 
 def _with_mirror_image(points: Tensor) -> Tensor:

@@ -47,7 +47,9 @@ class PartsModel(nn.Module):
         code = self.encode(crops, pose)
         cloud = self.shape.decode(code, samples[:, 2].long())
         parts = torch.cat([code.parts.reshape(-1, self.input_points), cloud.parts], dim=1)
-        return Shapes(self.in_box(cloud.points, pose[:, 3:6]), cloud.certainty.sigmoid(), parts[:, :0], parts)
+        return Shapes(
+            self.in_box(cloud.points, pose[:, 3:6]) / pose[:, None, 3:6], cloud.certainty.sigmoid(), parts[:, :0], parts
+        )
 
     def encode(self, crops: CanonicalBatch, pose: Tensor) -> Code:
         """Encode canonical crops in their (B, 7) poses."""
@@ -73,5 +75,4 @@ class PartsModel(nn.Module):
 
     def in_box(self, points: Tensor, size: Tensor) -> Tensor:
         """The network's (B, M, 3) points in metres, in the frames of boxes of (B, 3) sizes."""
-        metres = points * self.unit(size)
-        return metres if self.config.frame else kept_in_box(metres, size)
+        return (points if self.config.frame else kept_in_box(points)) * self.unit(size)

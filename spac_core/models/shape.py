@@ -87,7 +87,9 @@ class ShapeModel(nn.Module):
         local = into_pose(crops.points[:, : self.input_points], pose) / metres
         prediction, interface = self(exact_product(local, self.axes.T) + self.centre, places=samples[:, :2])
         local = exact_product(prediction.generated - self.centre, self.axes)
-        return Shapes(local * metres, torch.full_like(prediction.certainty, _NO_OPINION), interface)
+        return Shapes(
+            local * metres / pose[:, None, 3:6], torch.full_like(prediction.certainty, _NO_OPINION), interface
+        )
 
     def forward(
         self, partial: Tensor, occlusion: Tensor | None = None, places: Tensor | None = None

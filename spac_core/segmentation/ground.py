@@ -112,14 +112,15 @@ def _fit_plane(cells: np.ndarray, scales: np.ndarray) -> np.ndarray:
     for scale in scales:
         # The prior keeps the plane level when there are too few cells to tell its slope.
         normal, target = np.diag(np.array([20.0, 20.0, 1e-9])), np.zeros(3)
-        for x, y, z, weight in cells:
-            weight *= _robust_weight(z - plane[0] * x - plane[1] * y - plane[2], scale, 2 * scale)
-            weight /= 1 + (x * x + y * y) / 400
-            row = (x, y, np.float32(1))
-            for a in range(3):
-                target[a] += weight * row[a] * z
-                for b in range(3):
-                    normal[a, b] += weight * row[a] * row[b]
+        a, b, c = plane[0], plane[1], plane[2]
+        for i in range(len(cells)):
+            x, y, z = cells[i, 0], cells[i, 1], cells[i, 2]
+            weight = cells[i, 3] * _robust_weight(z - a * x - b * y - c, scale, 2 * scale) / (1 + (x * x + y * y) / 400)
+            for row, term in enumerate((weight * x, weight * y, weight)):
+                target[row] += term * z
+                normal[row, 0] += term * x
+                normal[row, 1] += term * y
+                normal[row, 2] += term
         plane = _solve(normal, target)
     ends = np.array([-REACH, REACH])
     return (plane[0] * ends.reshape(2, 1) + plane[1] * ends + plane[2]).astype(np.float32)

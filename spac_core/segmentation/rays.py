@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spac_core.geometry.kernels.compiled import kernel
+from spac_core.geometry.kernels.compiled import inlined, kernel
 
 BEARINGS, RANGES = 512, 128
 NO_RAY = 8.0
@@ -20,17 +20,23 @@ def lowest_rays(points: np.ndarray, heights: np.ndarray) -> np.ndarray:
     The (N, 3) points have the sensor at the origin and z up, and these (N,) heights above the ground.
     """
     slopes = np.full((BEARINGS, RANGES), NO_RAY, np.float32)
+    # First without the table, so that this loop vectorises.
+    flat, cells, rises = points.ravel(), np.empty(len(points), np.int32), np.empty(len(points), np.float32)
     for i in range(len(points)):
-        bearing, step, reach = polar_cell(points[i, 0], points[i, 1])
-        if step and heights[i] > -_DEEPEST:
-            slopes[bearing, step - 1] = min(slopes[bearing, step - 1], max(points[i, 2] / reach, -NO_RAY))
+        bearing, step, reach = polar_cell(flat[3 * i], flat[3 * i + 1])
+        cells[i] = bearing * RANGES + step - 1 if step > 0 and heights[i] > -_DEEPEST else -1
+        rises[i] = max(flat[3 * i + 2] / reach, -NO_RAY)
+    table = slopes.ravel()
+    for i in range(len(points)):
+        if cells[i] >= 0:
+            table[cells[i]] = min(table[cells[i]], rises[i])
     for bearing in range(BEARINGS):
         for step in range(RANGES - 2, -1, -1):
             slopes[bearing, step] = min(slopes[bearing, step], slopes[bearing, step + 1])
     return slopes
 
 
-@kernel
+@inlined
 def polar_cell(x: float, y: float) -> tuple[int, int, float]:
     """A place's cell and its range. Cells lengthen with range, and their angles are rough, which is quicker."""
     reach = math.sqrt(x * x + y * y) + 1e-6

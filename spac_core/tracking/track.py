@@ -15,6 +15,7 @@ from spac_core.inference.prior import Evidence, Prior
 from spac_core.tracking.class_belief import ClassBelief
 from spac_core.tracking.kalman import Covariance
 from spac_core.tracking.motion import SPEED, Motion
+from spac_core.tracking.surface import Movement, TrackSurface
 
 # Standard deviations of acceleration (m/s²) and of the turn rate (rad/s).
 _ACCELERATION, _TURN_RATE = 3.0, 0.3
@@ -57,6 +58,7 @@ class Track:
     def __init__(self, number: int, first: Observation, belief: ClassBelief) -> None:
         evidence = first.evidence
         self.number, self.belief = number, belief
+        self.surface = TrackSurface(turn=number)
         self.key: Hashable = None
         """The caller's id for it."""
         self.stamp, self.box, self.middle, self._lever = first.stamp, first.box, first.middle, first.lever
@@ -69,6 +71,10 @@ class Track:
     def velocity(self) -> np.ndarray:
         """(3,) zero until it is known."""
         return self._motion.velocity
+
+    @property
+    def movement(self) -> Movement:
+        return Movement(self.stamp, self.box, self.velocity, math.sqrt(self._motion.var_velocity))
 
     def report(self, axes: np.ndarray) -> Tracked:
         """For crops whose frame has these (3, 3) axes, as columns."""
@@ -122,6 +128,7 @@ class Track:
         rotation = transform[:3, :3]
         self.box, self.middle = self.box.transformed(transform), rotation @ self.middle + transform[:3, 3]
         self._motion.move(transform)
+        self.surface = TrackSurface(turn=self.number)
         self._covariance = self._covariance._replace(var_velocity=max(self._covariance.var_velocity, SPEED**2 / 4))
 
     def _front_after(self, observation: Observation) -> float:

@@ -140,6 +140,8 @@ class _Step:
     _fallbacks: dict[Crop, Track | None] = field(default_factory=dict)
     """The tracks that crops continue only if they are accepted on their own evidence."""
     _beliefs: dict[Crop, ClassBelief | None] = field(default_factory=dict)
+    _kept: set[Crop] = field(default_factory=set)
+    """Those that have their track's last shape."""
 
     def recall(self, crops: list[Crop]) -> None:
         middles = np.reshape([crop.canonical.origin for crop in crops], (-1, 3)) @ self.pose[:3, :3].T
@@ -168,7 +170,10 @@ class _Step:
         return mismatched
 
     def recall_shapes(self, crops: list[Crop], points: int) -> None:
-        pass
+        for crop, track in self._matches.items():
+            if crop.estimate and (shape := track.surface.kept_shape(crop, points)):
+                crop.shape = shape
+                self._kept.add(crop)
 
     def learn(self, crops: list[Crop]) -> None:
         rejected = []
@@ -189,6 +194,8 @@ class _Step:
                 else:
                     track = self._matches[crop] = Track(next(self.numbers), observation, belief)
                     self.new_tracks.append(track)
+                if crop not in self._kept:
+                    track.surface.renew(crop, track.movement)
                 crop.tracked = track.report(self.pose[:3, :3])
             if track:
                 track.belief = belief

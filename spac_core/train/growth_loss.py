@@ -32,7 +32,7 @@ class GrowthWeights(Settings):
 def growth_loss(
     growth: Growth, seen: Tensor, is_thinned: Tensor, surface: Tensor, size: Tensor, weights: GrowthWeights
 ) -> dict[str, Tensor]:
-    """Scalar figures, from (B, K, 3) observed and (B, T, 3) true points, in the prediction's frame, and true sizes."""
+    """Scalar figures of a prediction, with (B, K, 3) observed and (B, T, 3) true points in its frame, in metres."""
     covered = surface[:, :_COVERED]
     to_seen = nearest_distances(covered, seen)
     by_seen = torch.where(is_thinned[:, None] & (to_seen < MISSING), weights.thinning * to_seen, to_seen)

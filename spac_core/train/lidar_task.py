@@ -8,7 +8,7 @@ from spac_core.common.labels import LABELS, UNKNOWN
 from spac_core.common.settings import Settings
 from spac_core.data.scan_cache import ScanSetConfig
 from spac_core.data.street_crops import StreetCropConfig
-from spac_core.geometry.poses import exact_product, into_pose
+from spac_core.geometry.poses import exact_product, into_pose, scaled
 from spac_core.models.lidar import LidarModel
 from spac_core.models.pose import CanonicalBatch, Estimate, aligned_iou, pose_loss
 from spac_core.train.growth_loss import GrowthWeights, growth_loss
@@ -64,6 +64,8 @@ class LidarObjective(nn.Module):
         frame = torch.where(given[:, None], truth, last.pose[some])
         quality = torch.where(given, 1.0, last.quality[some].detach().sigmoid())
         growth = self.model.predict(crops, frame, last.classes[some].detach(), quality)
+        coarse, generated = (scaled(cloud, frame[:, 3:6] / 2) for cloud in growth[:2])
+        growth = growth._replace(coarse=coarse, generated=generated)
         surface = into_pose(exact_product(batch["surface"].float(), batch["placement"]) + truth[:, None, :3], frame)
         is_thinned = crops.distinct >= crops.points.shape[1]
         return growth_loss(growth, into_pose(crops.points, frame), is_thinned, surface, truth[:, 3:6], self.weights)

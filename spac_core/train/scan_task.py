@@ -10,7 +10,7 @@ from spac_core.data.scan_cache import load_scans
 from spac_core.data.street_crops import street_crops
 from spac_core.data.sweep_cache import load_sweeps
 from spac_core.evaluate.gallery import Sample
-from spac_core.geometry.poses import out_of_pose
+from spac_core.geometry.poses import out_of_pose, scaled
 from spac_core.inference import load_inference
 from spac_core.models.lidar import LidarModel
 from spac_core.models.pose import CanonicalBatch
@@ -63,5 +63,8 @@ class ScanTask(Task):
         last = self.model.pose(crops)[-1]
         generated = self.model.predict(crops, last.pose, last.classes, last.quality.sigmoid()).generated
         truth = batch["surface"].float() @ batch["placement"] + batch["pose"][some, None, :3]
-        clouds = (cloud.cpu().numpy() for cloud in (crops.points, out_of_pose(generated, last.pose), truth))
+        clouds = (
+            cloud.cpu().numpy()
+            for cloud in (crops.points, out_of_pose(scaled(generated, last.pose[:, 3:6] / 2), last.pose), truth)
+        )
         return [Sample(LABELS[label], *row) for label, *row in zip(batch["label"][some].tolist(), *clouds, strict=True)]

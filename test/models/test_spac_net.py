@@ -118,11 +118,11 @@ def test_every_parameter_gets_a_finite_gradient_on_repeated_points_in_mixed_prec
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
 
 
-@pytest.mark.parametrize("points", [0, 1, 64, 1001])
-def test_an_object_does_not_depend_on_its_batch(points):
+@pytest.mark.parametrize("places", [torch.zeros(1, 2), torch.rand(63, 2)], ids=len)
+def test_an_object_does_not_depend_on_its_batch(places):
     network, partial = SpacNet(SpacNetConfig(**SMALL)), torch.rand(3, 96, 3)
-    together, alone = (network(some, network.find_interface(some), points) for some in (partial, partial[1:2]))
-    assert together.generated.shape == (3, points, 3)
+    together, alone = (network(some, network.find_interface(some), places) for some in (partial, partial[1:2]))
+    assert together.generated.shape == (3, 16 * len(places), 3)
     assert_close(together.generated[1:2], alone.generated)
 
 

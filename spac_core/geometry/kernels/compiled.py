@@ -37,3 +37,5 @@ def _private_folder() -> str:
 
 
 kernel = compiled(error_model="numpy", fastmath={"contract", "arcp", "nsz"})
+inlined = compiled(error_model="numpy", inline="always")
+"""For a small function in a loop that should vectorise."""

@@ -11,7 +11,7 @@ import numpy as np
 from spac_core.geometry.kernels.compiled import kernel
 from spac_core.geometry.kernels.leaves import nearest
 
-__all__ = ["SECTORS", "farthest", "gaps", "nearest", "neighbours", "spacings"]
+__all__ = ["SECTORS", "farthest", "first_equal", "gaps", "nearest", "neighbours", "spacings", "squared_distances"]
 
 SECTORS = 16
 """Directions are binned into sectors instead of sorted, so a gap is exact when it is wider than one."""
@@ -20,7 +20,7 @@ _INFINITY_BITS = 0x7F800000
 
 
 @kernel
-def _squared_distances(columns: np.ndarray, point: np.ndarray, out: np.ndarray) -> None:
+def squared_distances(columns: np.ndarray, point: np.ndarray, out: np.ndarray) -> None:
     xs, ys, zs = columns[0], columns[1], columns[2]
     x, y, z = point[0], point[1], point[2]
     for i in range(len(out)):
@@ -29,7 +29,7 @@ def _squared_distances(columns: np.ndarray, point: np.ndarray, out: np.ndarray) 
 
 
 @kernel
-def _first_equal(values: np.ndarray, wanted: int | np.integer) -> int:
+def first_equal(values: np.ndarray, wanted: int | np.integer) -> int:
     count, target = np.int32(len(values)), np.int32(wanted)
     first = count
     for i in range(len(values)):
@@ -48,7 +48,7 @@ def farthest(points: np.ndarray, order: np.ndarray) -> None:
         least[:] = _INFINITY_BITS
         for step in range(order.shape[1]):
             order[b, step] = chosen
-            _squared_distances(columns, points[b, chosen], distances)
+            squared_distances(columns, points[b, chosen], distances)
             largest = np.int32(0)
             for i in range(len(least)):
                 distance = min(least[i], bits[i])
@@ -56,7 +56,7 @@ def farthest(points: np.ndarray, order: np.ndarray) -> None:
                 largest = max(largest, distance)
             if largest <= 0:
                 break
-            chosen = _first_equal(least, largest)
+            chosen = first_equal(least, largest)
 
 
 @kernel
@@ -67,7 +67,7 @@ def neighbours(queries: np.ndarray, points: np.ndarray, found: np.ndarray) -> No
     for b in range(len(points)):
         columns = np.ascontiguousarray(points[b].T)
         for q in range(queries.shape[1]):
-            _squared_distances(columns, queries[b, q], distances)
+            squared_distances(columns, queries[b, q], distances)
             for i in range(len(keys)):
                 keys[i] = (np.uint64(bits[i]) << np.uint64(32)) | np.uint64(i)
             floor = np.uint64(0)
@@ -88,7 +88,7 @@ def spacings(points: np.ndarray, found: np.ndarray) -> None:
         columns = np.ascontiguousarray(points[b].T)
         heights = columns[2]
         for q in range(len(bits)):
-            _squared_distances(columns, points[b, q], distances)
+            squared_distances(columns, points[b, q], distances)
             any_way, steep, height = none, none, heights[q]
             for i in range(len(bits)):
                 rise, distance = heights[i] - height, bits[i]
@@ -138,8 +138,8 @@ def gaps(points: np.ndarray, radii: np.ndarray, found: np.ndarray) -> None:
     for b in range(len(points)):
         columns, reach = np.ascontiguousarray(points[b].T), radii[b, 0] * radii[b, 0]
         for q in range(count):
-            _squared_distances(columns, points[b, q], distances)
-            if _first_equal(distances.view(np.int32), 0) < q:
+            squared_distances(columns, points[b, q], distances)
+            if first_equal(distances.view(np.int32), 0) < q:
                 found[b, q] = -1
                 continue
             n = 0

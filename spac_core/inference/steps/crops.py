@@ -6,7 +6,6 @@ from torch import Tensor
 
 from spac_core.common.labels import LABELS, ROAD_USERS
 from spac_core.geometry.patch_grid import patch_grid
-from spac_core.geometry.poses import scaled
 from spac_core.inference.prior import PRIOR_WIDTH
 from spac_core.inference.steps.base import Step
 from spac_core.inference.steps.fusion import fuse, fused_classes, is_certain, least_confidence, starting_pose
@@ -14,7 +13,7 @@ from spac_core.models.generator import ShapeGenerator
 from spac_core.models.pose import CanonicalBatch, PoseNet
 
 # With less chance of being something to complete, a crop is rejected before the last stage.
-_WORTH_A_LOOK = 0.02
+_WORTH_A_LOOK = 0.1
 _CAR = (0.1, 0.2, 0.0, 4.4, 1.8, 1.5, 0.3)
 
 
@@ -81,8 +80,9 @@ class Generate(Step):
         """Rows end with an estimate's `situation`. Returns the fields of an `ObjectShape`, less parts that it lacks."""
         crops, situation = _unpack(rows, self.about["input_points"])
         pose, classes, quality = situation.split([7, len(LABELS), 1], dim=1)
-        points, *rest = self._generate(crops, pose, classes, quality[:, 0], samples)
-        return scaled(points, 1 / pose[:, 3:6]), *(field for field in rest if field is not None)
+        return tuple(
+            field for field in self._generate(crops, pose, classes, quality[:, 0], samples) if field is not None
+        )
 
 
 def _unpack(rows: Tensor, count: int) -> tuple[CanonicalBatch, Tensor]:

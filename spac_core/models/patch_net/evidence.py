@@ -37,27 +37,42 @@ class Window(nn.Module):
     firsts: Tensor
     seconds: Tensor
     mirror: Tensor
+    to_keys: Tensor
+    key_constants: Tensor
+    to_terms: Tensor
+    term_constants: Tensor
+    to_distance: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        # Choosing columns by a product is quicker than by indices in ONNX Runtime.
-        for name, columns in (("firsts", [0, 1, 2, 0, 1, 2]), ("seconds", [0, 1, 2, 1, 2, 0])):
-            self.register_buffer(name, torch.eye(3)[:, columns], persistent=False)
-        self.register_buffer("mirror", torch.tensor([1.0, -1.0, 1.0]).diag(), persistent=False)
+        # In ONNX Runtime a product chooses and sums a few columns faster than indices or a reduction do.
+        x, y, z, fourth, fifth = torch.eye(5)
+        constants = {
+            "firsts": torch.eye(3)[:, [0, 1, 2, 0, 1, 2]],
+            "seconds": torch.eye(3)[:, [0, 1, 2, 1, 2, 0]],
+            "mirror": torch.tensor([1.0, -1.0, 1.0]).diag(),
+            "to_distance": torch.full((3, 1), 0.25),
+            # A point's key (p, -|p|²/2, -1/2) times a place's terms (q, 1, |q|²) is -|p - q|²/2.
+            "to_keys": torch.stack([x, y, z, *[-fourth / 2] * 3, *[0 * x] * 3]),
+            "key_constants": -fifth / 2,
+            "to_terms": torch.stack([x, y, z, *[fifth] * 3]),
+            "term_constants": fourth,
+        }
+        for name, values in constants.items():
+            self.register_buffer(name, values.clone(), persistent=False)
 
     def seen(self, points: Tensor) -> Seen:
-        squares = -0.5 * (points * points).sum(dim=2, keepdim=True)
-        keys = torch.cat([points, squares, 0 * squares - 0.5], dim=2)
-        return Seen(keys.transpose(1, 2), torch.cat([points, self._products(points)], dim=2))
+        values = torch.cat([points, self._products(points)], dim=2)
+        return Seen((exact_product(values, self.to_keys) + self.key_constants).transpose(1, 2), values)
 
     def forward(self, places: Tensor, seen: Seen) -> Moments:
         """At (B, Q, 3) places, in units of the window."""
-        squares = (places * places).sum(dim=2, keepdim=True)
-        logits = exact_product(torch.cat([places, 0 * squares + 1, squares], dim=2), seen.keys)
+        terms = exact_product(torch.cat([places, places * places], dim=2), self.to_terms) + self.term_constants
+        logits = exact_product(terms, seen.keys)
         weights = logits.clamp(min=_LEAST_LOG_WEIGHT).softmax(dim=2)
         mean, products = exact_product(weights, seen.values).split([3, 6], dim=2)
         shift = mean - places
-        distance = 0.25 * (shift * shift).sum(dim=2, keepdim=True)
+        distance = exact_product(shift * shift, self.to_distance)
         return Moments(shift, torch.cat([shift, distance, products - self._products(mean)], dim=2).tanh())
 
     def mirrored(self, places: Tensor, seen: Seen) -> Moments:

@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 import torch
 from pydantic import PositiveInt, model_validator
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from spac_core.common.settings import Settings
-from spac_core.geometry.poses import exact_product
+from spac_core.geometry.poses import exact_product, scaled
 from spac_core.geometry.sampling import take
 from spac_core.models.layers import ExactLinear, max_pool, mlp
 from spac_core.models.patch_net.detector import EdgeDetector
@@ -48,7 +49,7 @@ class PatchNetConfig(Settings):
 
 
 class Growth(NamedTuple):
-    """In metres in the box's frame."""
+    """In the box's frame, scaled so that the box is the cube from -1 to 1."""
 
     coarse: Tensor
     """(B, seeds, 3)"""
@@ -105,7 +106,6 @@ class PatchNet(nn.Module):
         ray: Tensor,
         context: Tensor,
         places: Tensor,
-        interface: Tensor | None = None,
     ) -> Growth:
         """Complete (B, N, 3) points, farthest first, in the frames of boxes of (B, 1, 3) half sizes.
 
@@ -117,7 +117,7 @@ class PatchNet(nn.Module):
         cube, to_windows = points[:, : config.candidates] / half, half / window
         seen = self.window.seen(points / window)
         described, edges = self.detector(cube, self.window(seen.values[:, : config.candidates, :3], seen), ray, context)
-        interface = edges.topk(config.interface_points, dim=1).indices if interface is None else interface
+        interface = edges.topk(config.interface_points, dim=1).indices
         seeds, features, memory = self._grow(cube, self.lift(described), interface, context)
 
         fewer = Seen(seen.keys[..., : config.candidates], seen.values[:, : config.candidates])
@@ -126,8 +126,8 @@ class PatchNet(nn.Module):
                 look(seeds.detach() * to_windows, fewer).features for look in (self.window, self.window.mirrored)
             ]
             seeds, features = stage(seeds, features, torch.cat(evidence, dim=2), memory)
-        folded = self._fold(*self._patches(seeds, features, to_windows, seen), places)
-        return Growth(seeds * half, folded[..., :3] * window, folded[..., 3], interface, edges)
+        centres, coefficients = self._patches(seeds, features, to_windows, seen)
+        return Growth(seeds, *self._fold(centres, coefficients, 1 / to_windows[:, 0], places), interface, edges)
 
     def _grow(self, cube: Tensor, tokens: Tensor, interface: Tensor, context: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The seeds, each displaced from the stretch of interface that it chooses; their features; and the memory."""
@@ -155,12 +155,13 @@ class PatchNet(nn.Module):
         # A patch may move onto what was seen, or onto its mirror image, so that the two meet without a step.
         return places + pull * own.shift.tanh() + mirror_pull * image.shift.tanh(), coefficients
 
-    def _fold(self, centres: Tensor, coefficients: Tensor, places: Tensor) -> Tensor:
-        """(B, G * P, 4) points in units of the window, and their logits. Each patch's first point comes first."""
-        u, v = places[:, :1], places[:, 1:2]
+    def _fold(self, centres: Tensor, coefficients: Tensor, to_cube: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+        """(B, G * P, 3) points in the cube, and their (B, G * P) logits. Each patch's first point comes first."""
+        u, v, count = places[:, :1], places[:, 1:2], self.patches
         terms = torch.cat([0 * u + 1, 2 * u, 2 * v, u * u - 1 / 3, u * v, v * v - 1 / 3], dim=1)
-        constant = torch.cat([centres, 0 * centres[..., :1]], dim=2) + coefficients[..., :4]
-        by_term = (
-            torch.cat([constant, coefficients[..., 4:]], dim=2).reshape(-1, self.patches, _TERMS, 4).transpose(1, 2)
-        )
-        return exact_product(terms, by_term.reshape(-1, _TERMS, 4 * self.patches)).reshape(centres.shape[0], -1, 4)
+        by_term = coefficients.reshape(-1, count, _TERMS, 4).transpose(1, 2).reshape(-1, _TERMS * count, 4)
+        to_points = pad(to_cube[:, None] * torch.eye(3, device=places.device), (0, 0, 0, 1))
+        offsets = exact_product(terms, exact_product(by_term, to_points).reshape(-1, _TERMS, 3 * count))
+        points = offsets + scaled(centres, to_cube).reshape(-1, 1, 3 * count)
+        logits = exact_product(terms, coefficients[..., 3::4].transpose(1, 2))
+        return points.reshape(centres.shape[0], -1, 3), logits.reshape(centres.shape[0], -1)

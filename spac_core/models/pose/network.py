@@ -89,9 +89,11 @@ class PoseStage(nn.Module):
         coarseness = crops.coarseness()[:, None].expand(-1, points.shape[1], -1)
         inputs = [points, 2 * normalize(points - sensor, dim=-1), coarseness]
 
-        local = self.local(torch.cat(inputs, dim=-1))
-        outline = max_pool(local, dim=1)
-        informed = (self.own(local) + self.whole(outline)[:, None]).relu_()
+        hidden, last = self.local[:-1](torch.cat(inputs, dim=-1)), self.local[-1]
+        # No ReLU parts these two layers, so they are one, whose input is half as wide. Biases wait for the pooling.
+        outline = max_pool(linear(hidden, last.weight), dim=1) + last.bias
+        informed = linear(hidden, self.own.weight @ last.weight) + (self.own(last.bias) + self.whole(outline))[:, None]
+        informed = informed.relu_()
         lifted = max_pool(linear(informed, self.lift.weight), dim=1) + self.lift.bias
         pooled = torch.cat([outline, informed.mean(dim=1), lifted], dim=1)
         outputs = self.head(self.norm(pooled)).float()
