@@ -50,9 +50,9 @@ OUTPUTS = {
     "objects": Output(
         "vision_msgs/msg/Detection3DArray", lambda job: encode_detections(job.result.detections(), job.header, job.make)
     ),
-    "scene": Output(_CLOUD, lambda job: scene_message(job.result, job.make), is_large=True),
-    "obstacles": Output(_CLOUD, lambda job: encode(obstacle_cloud(job.result), job.header, job.make), is_large=True),
     "tracks": Output(_CLOUD, lambda job: encode(track_cloud(job.result), job.header, job.make)),
+    "obstacles": Output(_CLOUD, lambda job: encode(obstacle_cloud(job.result), job.header, job.make), is_large=True),
+    "scene": Output(_CLOUD, lambda job: scene_message(job.result, job.make), is_large=True),
     "markers": Output(_MARKERS, _markers),
     "interface": Output(_CLOUD, lambda job: encode(job.result.interface(), job.header, job.make)),
     "meshes": Output(_MARKERS, _meshes),
