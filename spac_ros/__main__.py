@@ -14,14 +14,15 @@ from rclpy.signals import SignalHandlerOptions
 
 
 def main() -> None:
-    # Intel's and LLVM's OpenMP spin for 200 ms after each job, which at 10 Hz takes the robot's cores for good.
-    os.environ.setdefault("KMP_BLOCKTIME", "10")
+    # The process is ours, and its arrays are small: idle BLAS and OpenMP threads would only spin on the robot's cores.
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
     # rclpy's handlers would pull the context from under the worker while it publishes.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     with suppress(KeyboardInterrupt):  # Ctrl-C during start-up
         _run()
     rclpy.shutdown()
-    gc.freeze()  # or the exit spends a second collecting all that torch imported
+    gc.freeze()  # or the exit spends its time collecting all that was imported
 
 
 def _run() -> None:

@@ -90,6 +90,7 @@ class PoseStage(nn.Module):
         inputs = [points, 2 * normalize(points - sensor, dim=-1), coarseness]
 
         hidden, last = self.local[:-1](torch.cat(inputs, dim=-1)), self.local[-1]
+        assert isinstance(last, nn.Linear)
         # No ReLU parts these two layers, so they are one, whose input is half as wide. Biases wait for the pooling.
         outline = max_pool(linear(hidden, last.weight), dim=1) + last.bias
         informed = linear(hidden, self.own.weight @ last.weight) + (self.own(last.bias) + self.whole(outline))[:, None]
