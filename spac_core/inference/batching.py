@@ -18,7 +18,7 @@ from spac_core.inference.sample import sample_crop
 GPU_BATCHES = (1, 8, 32, 128)
 """The sizes that a GPU's batches are filled up to."""
 # Crops, and generated points, in one run: on the CPU, what keeps the layers in the cache.
-_CPU_CROPS, _CPU_POINTS, _GPU_POINTS = 32, 32_768, 2**19
+_CPU_CROPS, _CPU_POINTS, _GPU_POINTS = 16, 16_384, 2**19
 
 
 @dataclass(frozen=True, eq=False)

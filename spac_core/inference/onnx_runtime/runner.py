@@ -35,7 +35,8 @@ def open_session(graph: bytes, threads: int, weights: dict[str, np.ndarray] | No
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.enable_mem_pattern = False  # it would keep a plan for every size of sweep
+    # Each session would keep its own peak, and a plan for every size of sweep. malloc shares its blocks among them.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in (weights or {}).values()]
     if weights:
         options.add_external_initializers(list(weights), values)
@@ -44,13 +45,13 @@ def open_session(graph: bytes, threads: int, weights: dict[str, np.ndarray] | No
 
 class _Graph:
     def __init__(self, stage: dict[str, Any], graph: bytes, weights: StoredWeights, prefix: str, threads: int) -> None:
-        self._inputs, self._outputs, self._weights = stage["inputs"], stage["outputs"], {}
+        self._inputs, self._outputs, arrays = stage["inputs"], stage["outputs"], {}
         for name, shape in stage["weights"].items():
             stored = prefix + name.removeprefix("network.")
             if (values := weights.tensors.get(stored)) is None or list(values.shape) != shape:
                 raise weights.mismatch(f"{stored} should be of shape {shape}")
-            self._weights[name] = values.astype(np.float32)
-        self._session = open_session(graph, threads, self._weights)
+            arrays[name] = values.astype(np.float32)
+        self._session = open_session(graph, threads, arrays)
 
     def __call__(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
         return self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True)))
