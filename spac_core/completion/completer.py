@@ -22,6 +22,7 @@ from spac_core.completion.sweeps import CutSweep
 from spac_core.completion.wrong_up import name_wrong_up
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.free_space import FreeSpace
+from spac_core.geometry.pairs import nearest_pairs
 from spac_core.inference import Device, Inference, load_inference
 from spac_core.inference.sample import sample_crop
 
@@ -79,6 +80,7 @@ class Completer:
         """Compile and load every kernel now, so that the first real call for `points` is as quick as the rest."""
         self._inference.warm_up(points)
         cloud, box = sample_crop()
+        nearest_pairs(*[cloud.astype(np.float32)] * 2)  # for tracks and parts
         for kind in (np.float32, np.float64):
             # In a given box it is completed, whatever it looks like.
             crop, rays = Crop(cloud.astype(kind), box=box), FreeSpace(cloud)

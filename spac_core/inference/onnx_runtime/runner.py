@@ -45,13 +45,14 @@ def open_session(graph: bytes, threads: int, weights: dict[str, np.ndarray] | No
 
 class _Graph:
     def __init__(self, stage: dict[str, Any], graph: bytes, weights: StoredWeights, prefix: str, threads: int) -> None:
-        self._inputs, self._outputs, arrays = stage["inputs"], stage["outputs"], {}
+        self._inputs, self._outputs = stage["inputs"], stage["outputs"]
+        self._weights = {}  # kept, since the session may go on reading them
         for name, shape in stage["weights"].items():
             stored = prefix + name.removeprefix("network.")
             if (values := weights.tensors.get(stored)) is None or list(values.shape) != shape:
                 raise weights.mismatch(f"{stored} should be of shape {shape}")
-            arrays[name] = values.astype(np.float32)
-        self._session = open_session(graph, threads, arrays)
+            self._weights[name] = values.astype(np.float32)
+        self._session = open_session(graph, threads, self._weights)
 
     def __call__(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
         return self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True)))
