@@ -7,6 +7,7 @@ import json
 import math
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +43,8 @@ def update_lines(path: Path, lines: Mapping[str, str]) -> None:
     """Write the line of each `output`, and keep the lines of other outputs that are still in the folder."""
     folder = os.open(path.parent, os.O_RDONLY)
     try:
-        fcntl.flock(folder, fcntl.LOCK_EX)  # several commands may fill one folder at once
+        with suppress(OSError):  # some network file systems cannot lock a folder
+            fcntl.flock(folder, fcntl.LOCK_EX)  # several commands may fill it at once
         earlier = path.read_text(encoding="utf-8").splitlines(keepends=True) if path.exists() else []
         named = {json.loads(line).get("output"): line for line in earlier}
         kept = {name: line for name, line in named.items() if name and path.with_name(name).exists()}

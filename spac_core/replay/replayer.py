@@ -38,7 +38,10 @@ METRICS_FORMAT = 2
 _NO_EXTRAS = Extras()
 
 _Outcome = tuple[LocatedFrame | None, float]
-"""A frame's results, if it could be used, and the seconds of work on it."""
+"""A frame's results, if it could be used, and the seconds of CPU time that they took.
+
+The wall clock would also count the waits for this replay's other threads, which the node does not have.
+"""
 
 
 class Scorer(Protocol):
@@ -116,21 +119,21 @@ class Replay:
         """In order. While one is given, the next is being completed."""
         waiting: list[tuple[BagFrame, Future[_Outcome]]] = []
         for frame in self._frames:
-            start, located = time.perf_counter(), self._frames.prepare(frame)
-            waiting.append((frame, completing.submit(self._finish, located, time.perf_counter() - start)))
+            start, located = time.thread_time(), self._frames.prepare(frame)
+            waiting.append((frame, completing.submit(self._finish, located, time.thread_time() - start)))
             if len(waiting) > 1:
                 earlier, outcome = waiting.pop(0)
                 yield earlier, outcome.result()
         yield from ((frame, outcome.result()) for frame, outcome in waiting)
 
     def _finish(self, located: LocatedFrame | None, seconds: float) -> _Outcome:
-        start = time.perf_counter()
-        return located and self._frames.finish(located), seconds + time.perf_counter() - start
+        start = time.thread_time()
+        return located and self._frames.finish(located), seconds + time.thread_time() - start
 
     def _answer(self, located: LocatedFrame, seconds: float, recorder: Recorder) -> ScoredFrame:
-        start, frame, location = time.perf_counter(), located.frame, located.location
+        start, frame, location = time.thread_time(), located.frame, located.location
         recorder.publish(frame, located.results, self._settings)
-        self._tally.answered(frame, located.results, seconds + time.perf_counter() - start)
+        self._tally.answered(frame, located.results, seconds + time.thread_time() - start)
         recorder.write(frame, located.results, self._tally.frames)
         if location.assumption:
             self._tally.problem(location.assumption)

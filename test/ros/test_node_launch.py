@@ -19,6 +19,9 @@ def test_a_colcon_build_launches_with_remappings_and_stops_cleanly(installed, cl
         "crops": "/cut",
         "completed": "whole",
         "params_file": tmp_path / "mine.yaml",
+        "classes": "[vehicle, cyclist]",
+        "body_box": "[-1, -0.5, -2, 1, 0.5, 0]",
+        "body_frame": "lidar",
     }
     with Launch(setup, use_sim_time="true", **arguments) as node, Peer("robot/front") as peer:
         completed, publisher, sent = peer.listen("whole"), peer.publisher("/cut"), cloud(cars[0])

@@ -161,7 +161,7 @@ function showCounts() {
   const latency = Object.entries(metrics.latency_ms).map(([name, value]) => `${name} ${value.toFixed(1)} ms`);
   const parent = section(
     "Time and counts",
-    `Latency runs from a frame's messages to the node's messages: ${latency.join(", ")}. With reading, scoring and ` +
+    `Latency is the CPU time from a frame's messages to the node's messages: ${latency.join(", ")}. With reading, scoring and ` +
       `writing, ${metrics.speed.recorded_s.toFixed(1)} s of recording took ${metrics.speed.replay_s.toFixed(1)} s.`,
   );
   const plots = add(parent, "div", "", "plots wide");
