@@ -23,11 +23,12 @@ def test_a_colcon_build_launches_with_remappings_and_stops_cleanly(installed, cl
         "body_box": "[-1, -0.5, -2, 1, 0.5, 0]",
         "body_frame": "lidar",
     }
+    (expected,) = completer.complete(cars[:1], points=500)  # now, since the node minds 3 s without input
     with Launch(setup, use_sim_time="true", **arguments) as node, Peer("robot/front") as peer:
         completed, publisher, sent = peer.listen("whole"), peer.publisher("/cut"), cloud(cars[0])
         publisher.publish(sent)
         assert peer.wait(lambda: completed)[0].header == sent.header
-        np.testing.assert_allclose(xyz(completed[0]), completer.complete(cars[:1], points=500)[0].points, atol=2e-3)
+        np.testing.assert_allclose(xyz(completed[0]), expected.points, atol=2e-3)
         assert peer.status("running").level == b"\0"
         for _ in range(50):  # so that Ctrl-C finds it busy
             publisher.publish(cloud(cars[0]))
