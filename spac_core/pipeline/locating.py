@@ -30,7 +30,7 @@ class Location:
         self._tree = tree = TfTree(parents, self._newest)
         sensor = settings.sensor_frame or tree.sensor_frame(self.frame_id)
         level = settings.up_frame or tree.up_frame(self.frame_id)
-        self.origin = self.transform_from(sensor)[:3, 3]
+        self.origin = self.transform_from(sensor)[:3, 3].copy()  # a strided view would have kernels compiled anew
         self.up = self.transform_from(level)[:3, :3] @ ((0.0, -1.0, 0.0) if is_optical(level) else (0.0, 0.0, 1.0))
 
         self.assumption = ""

@@ -85,7 +85,7 @@ def cut_crops(
     crops = [Crop(cloud.points.take(rows, axis=0), rows, int(instances[rows[0]])) for rows in group_rows(instances)]
     for crop in crops if name else ():
         crop.id = str(crop.instance)
-    sensor = np.asarray(origin, float), np.asarray(up, float)
+    sensor = np.array(origin, float), np.array(up, float)
     named = next((crop for crop in crops if crop.instance == background), None)
     if name and (street := named or _background(crops)):
         return Scan(cloud, [crop for crop in crops if crop is not street], *sensor, street.rows, street.instance)
@@ -106,7 +106,7 @@ def cut_sweep(
     """
     cut = completer.cut_sweep(scope.off_body(cloud.points), origin, up, detections)
     background = np.flatnonzero(~cut.ground) if detections is None else np.empty(0, np.intp)
-    sensor = np.asarray(origin, float), np.asarray(up, float)
+    sensor = np.array(origin, float), np.array(up, float)
     return Scan(cloud, cut.crops, *sensor, background, scope=scope, sweep=cut.sweep)
 
 

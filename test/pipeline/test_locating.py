@@ -55,6 +55,12 @@ def test_the_body_box_is_in_base_link_whatever_frame_the_cloud_is_in(frame):
     assert "body_box" in locate("velodyne", {}, body_box=[0.0, 0.0, 0.0, 1.0, 1.0, 1.0]).assumption
 
 
+def test_the_sensors_vectors_have_the_layout_that_kernels_are_warmed_for():
+    found = locate("odom", ROBOT)
+    assert found.origin.flags.c_contiguous
+    assert found.up.flags.c_contiguous
+
+
 def viewpoint(frame, tree, **options):
     found = locate(frame, tree, **options)
     return pytest.approx([*found.origin, *found.up], abs=1e-9)
