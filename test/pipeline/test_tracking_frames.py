@@ -7,7 +7,7 @@ import pytest
 from spac_core import Tracker
 from spac_core.completion.publishing import published
 from spac_core.io.cloud import Cloud
-from spac_core.pipeline import FrameContext, Pipeline, complete_frame, cut_crops, cut_sweep
+from spac_core.pipeline import BATCH, FrameContext, Pipeline, complete_frame, cut_crops, cut_sweep
 from spac_core.pipeline.processing import MAX_STREAMS
 from spac_core.simulate.drive import PERIOD, simulate_drive
 
@@ -30,6 +30,7 @@ def test_frames_get_what_a_tracker_gives_with_the_sensors_pose(completer, drive)
     pipeline, tracker = Pipeline(completer), Tracker(completer)
     for number, frame in enumerate(drive):
         scan, pose = cut_crops(frame.crops), frame.pose @ frame.mount
+        scan = replace(scan, crops=scan.crops[:BATCH])  # more are reordered, and rounding depends on the order
         (answer,) = pipeline.complete([at(scan, number, pose=pose)])
         crops = [frame.crops.points[crop.rows] for crop in scan.crops]
         expected = tracker.update(crops, number * PERIOD, sensor_pose=pose)
