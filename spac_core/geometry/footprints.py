@@ -5,18 +5,13 @@ import math
 import numpy as np
 
 from spac_core.geometry.boxes import Box
-from spac_core.geometry.overlap import box_iou
+from spac_core.geometry.overlap import shared_area
 
 
-def footprint_iou(a: Box, b: Box, margin: float = 0.0) -> float:
-    """Where z is up. `b` is grown by `margin` metres on every side."""
-    return box_iou(_slab(a, 0.0), _slab(b, margin))
-
-
-def shared_area(a: Box, b: Box, margin: float = 0.0) -> float:
-    """Square metres, with the arguments of `footprint_iou`."""
-    iou = footprint_iou(a, b, margin)
-    return float(iou / (1 + iou) * (a.size[:2].prod() + (b.size[:2] + 2 * margin).prod()))
+def footprint_iou(a: Box, b: Box) -> float:
+    """Where z is up."""
+    shared = shared_area(a, b)
+    return float(shared / (a.size[0] * a.size[1] + b.size[0] * b.size[1] - shared)) if shared > 1e-12 else 0.0
 
 
 def filled_footprint(box: Box, spacing: float, height: float) -> np.ndarray:
@@ -28,7 +23,3 @@ def filled_footprint(box: Box, spacing: float, height: float) -> np.ndarray:
     along += box.centre + (height - box.size[2] / 2) * box.rotation[:, 2]
     # Rows as long as the width add ten times as fast as rows of three.
     return (np.tile(along, len(across)) + across.ravel()).reshape(-1, 3)
-
-
-def _slab(box: Box, margin: float) -> Box:
-    return Box.from_yaw((*box.centre[:2], 0), (*box.size[:2] + 2 * margin, 1), box.yaw)

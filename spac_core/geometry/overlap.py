@@ -1,9 +1,12 @@
 """Measuring boxes against points and against each other, where z is up."""
 
+import math
+
 import numpy as np
 
 from spac_core.geometry.boxes import Box, yaw_rotation
 from spac_core.geometry.canonical import level_frame
+from spac_core.geometry.kernels.compiled import kernel
 
 # Metres: a labelled box holds the points this near it, less those this near its floor.
 _LABEL_MARGIN, _LABEL_FLOOR = 0.1, 0.2
@@ -27,12 +30,7 @@ def inside_label(points: np.ndarray, box: Box) -> np.ndarray:
 
 def tight_box(points: np.ndarray) -> Box:
     """The upright box of least footprint around (N, 3) points, N > 0, with its length along the longer side."""
-    from scipy.spatial import ConvexHull, QhullError  # slow to import
-
-    try:
-        hull = points[ConvexHull(points[:, :2]).vertices, :2]
-    except QhullError:  # all on one line
-        hull = points[np.lexsort(points.T[:2])[[0, -1]], :2]
+    hull = _convex_hull(np.ascontiguousarray(points, np.float64))
     # The least rectangle has a side along an edge of the hull.
     edges = np.roll(hull, -1, axis=0) - hull
     yaws = np.arctan2(edges[:, 1], edges[:, 0])
@@ -51,22 +49,70 @@ def box_iou(a: Box, b: Box) -> float:
     height -= max(a.centre[2] - a.size[2] / 2, b.centre[2] - b.size[2] / 2)
     if height <= 0 or np.hypot(*(a.centre - b.centre)[:2]) > (np.hypot(*a.size[:2]) + np.hypot(*b.size[:2])) / 2:
         return 0.0
-    corners = Box.from_yaw(a.centre, a.size, a.yaw).corners()[[0, 4, 6, 2]]
-    outline = list(Box.from_yaw(b.centre, b.size, b.yaw).to_local(corners)[:, :2])
-    for axis in (0, 1):
-        for side in (1, -1):
-            outline = _clip(outline, [b.size[axis] / 2 - side * corner[axis] for corner in outline])
-    area = sum(p[0] * q[1] - p[1] * q[0] for p, q in zip(outline, outline[1:] + outline[:1], strict=True)) / 2
-    shared = area * height
+    shared = height * shared_area(a, b)
     return float(shared / (a.size.prod() + b.size.prod() - shared)) if shared > 1e-12 else 0.0
 
 
-def _clip(outline: list[np.ndarray], depths: list[float]) -> list[np.ndarray]:
-    """The part of a convex outline inside a half plane, given how deep inside it each corner is."""
-    clipped = []
-    for i, corner in enumerate(outline):
-        if (depths[i - 1] < 0) != (depths[i] < 0):
-            clipped.append(corner + (outline[i - 1] - corner) * depths[i] / (depths[i] - depths[i - 1]))
-        if depths[i] >= 0:
-            clipped.append(corner)
-    return clipped
+def shared_area(a: Box, b: Box, margin: float = 0.0) -> float:
+    """Square metres, of the footprints of upright boxes. `b` is grown by `margin` metres on every side."""
+    (x, y, _), cos, sin = (a.centre - b.centre).tolist(), math.cos(b.yaw), math.sin(b.yaw)
+    return _area_within(cos * x + sin * y, cos * y - sin * x, a.yaw - b.yaw, a.size / 2, b.size / 2 + margin)
+
+
+@kernel
+def _area_within(x: float, y: float, yaw: float, halves: np.ndarray, bounds: np.ndarray) -> float:
+    """Of a rectangle with half sides `halves`, inside +-`bounds`, by Sutherland and Hodgman's clipping."""
+    outline, clipped, count = np.empty((64, 2)), np.empty((64, 2)), 4
+    for corner, (along, across) in enumerate(((1, 1), (-1, 1), (-1, -1), (1, -1))):
+        u, v = along * halves[0], across * halves[1]
+        outline[corner] = x + u * math.cos(yaw) - v * math.sin(yaw), y + u * math.sin(yaw) + v * math.cos(yaw)
+    for axis, side in ((0, 1), (0, -1), (1, 1), (1, -1)):
+        kept = 0
+        for i in range(count):
+            start, end = outline[(i - 1) % count], outline[i]
+            before, depth = bounds[axis] - side * start[axis], bounds[axis] - side * end[axis]
+            if (before < 0) != (depth < 0):
+                share = depth / (depth - before)
+                clipped[kept] = end[0] + (start[0] - end[0]) * share, end[1] + (start[1] - end[1]) * share
+                kept += 1
+            if depth >= 0:
+                clipped[kept] = end[0], end[1]
+                kept += 1
+        outline, clipped, count = clipped, outline, kept
+    area = 0.0
+    for i in range(count):
+        area += outline[i, 0] * outline[(i + 1) % count, 1] - outline[i, 1] * outline[(i + 1) % count, 0]
+    return area / 2
+
+
+@kernel
+def _convex_hull(points: np.ndarray) -> np.ndarray:
+    """(H, 2) its corners in order, of (N, 2 or more) points seen from above, by Quickhull."""
+    left = right = 0
+    for i in range(len(points)):
+        place = points[i, 0], points[i, 1]
+        left = i if place < (points[left, 0], points[left, 1]) else left
+        right = i if place > (points[right, 0], points[right, 1]) else right
+    corners, everything = [left][:0], np.arange(len(points))
+    edges = [(right, left, everything), (left, right, everything)]
+    while edges:
+        start, end, rows = edges.pop()
+        x, y, dx, dy = (
+            points[start, 0],
+            points[start, 1],
+            points[end, 0] - points[start, 0],
+            points[end, 1] - points[start, 1],
+        )
+        outside, count, farthest, reach = np.empty_like(rows), 0, -1, 0.0
+        for i in rows:
+            distance = dy * (points[i, 0] - x) - dx * (points[i, 1] - y)
+            if distance > 0 and i != end:
+                outside[count], count = i, count + 1
+                if distance > reach:
+                    farthest, reach = i, distance
+        if count:
+            edges.append((farthest, end, outside[:count]))
+            edges.append((start, farthest, outside[:count]))
+        else:
+            corners.append(start)
+    return points[np.array(corners), :2]

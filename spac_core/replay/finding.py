@@ -12,7 +12,8 @@ import numpy as np
 
 from spac_core.common.labels import ROAD_USERS, VEHICLES
 from spac_core.geometry.boxes import Box
-from spac_core.geometry.footprints import footprint_iou, shared_area
+from spac_core.geometry.footprints import footprint_iou
+from spac_core.geometry.overlap import shared_area
 from spac_core.io.detections import Detection, known_label
 
 # A label must be found if it is within so many metres and holds so many points. A near one is nearer and holds more.

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial import ConvexHull
 
 from spac_core import Box
 from spac_core.geometry.boxes import yaw_rotation
@@ -43,3 +44,10 @@ def test_levelling_is_rigid_and_turns_up_to_z(up):
     transform = levelling(origin, np.array(up, float))
     np.testing.assert_allclose(transform @ [*(origin + up), 1], (0, 0, np.linalg.norm(up), 1), atol=1e-12)
     assert np.linalg.det(transform) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_repeated_points_on_a_grid_give_the_box_of_qhulls_corners(seed):
+    points = np.random.default_rng(seed).integers(4, size=(200, 3)) * 0.1 @ yaw_rotation(seed) + (456000, 5428000, 0)
+    corners = points[ConvexHull(points[:, :2] - points[0, :2]).vertices]
+    assert tight_box(points).size[:2] == pytest.approx(tight_box(corners).size[:2], abs=1e-6)
