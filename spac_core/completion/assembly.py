@@ -1,7 +1,5 @@
 """Joining a crop's own points with what the networks made of it."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from spac_core.completion.clearing import clear
@@ -18,8 +16,6 @@ def assemble(crop: Crop, avoid_free_space: bool) -> Completion:
     seen, estimate, shape = crop.points, crop.estimate, crop.shape
     if estimate is None or shape is None:
         return Completion.passed_through(seen.copy(), Refusal.NOT_RECOGNISED, "the model does not know such a shape")
-    if estimate.label not in crop.classes:
-        shape = replace(shape, points=shape.points[:0], confidence=shape.confidence[:0], parts=None)
     box, count = estimate.box, len(seen) + len(shape.points)
     generated, confidence = out_of_frame(shape.points, box.rotation * box.size, box.centre), np.ones(count, np.float32)
     confidence[len(seen) :] = shape.confidence

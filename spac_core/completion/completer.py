@@ -23,8 +23,10 @@ from spac_core.completion.wrong_up import name_wrong_up
 from spac_core.geometry.boxes import Box
 from spac_core.geometry.free_space import FreeSpace
 from spac_core.geometry.pairs import nearest_pairs
-from spac_core.inference import Device, Inference, load_inference
+from spac_core.inference import Device, Inference, ObjectShape, load_inference
 from spac_core.inference.sample import sample_crop
+
+_NO_SHAPE = ObjectShape(np.empty((0, 3), np.float32), np.empty(0, np.float32), np.empty(0, np.intp), None)
 
 
 class History(Protocol):
@@ -186,6 +188,9 @@ class Completer:
 
     def _shape(self, crops: list[Crop], points: int) -> None:
         """Set the `shape` of each accepted crop that has none, and fit its box to the sweep's free space."""
+        for crop in crops:
+            if crop.estimate and crop.estimate.label not in crop.classes:
+                crop.shape = _NO_SHAPE
         bare = [crop for crop in crops if crop.shape is None]
         estimates = [crop.estimate for crop in bare if crop.estimate]
         for crop, shape in zip(

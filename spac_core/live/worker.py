@@ -1,4 +1,4 @@
-"""Completing clouds as they arrive, on a thread of its own."""
+"""Completing clouds as they arrive, on threads of their own."""
 
 from __future__ import annotations
 
@@ -48,12 +48,12 @@ class Worker:
         self._timekeeper = Timekeeper()
         self._news, self._running = threading.Condition(), True
         # Libraries keep state for each thread that calls them, so the thread that will serve is the one to warm up.
-        self._thread = ThreadPoolExecutor(1, "completion")
-        self._pipeline = self._thread.submit(_load, settings).result()
+        self._cutting, self._completing = ThreadPoolExecutor(1, "cutting"), ThreadPoolExecutor(1, "completion")
+        self._pipeline = self._completing.submit(_load, settings).result()
         self.device = str(self._pipeline.completer.device)
         gc.freeze()  # a full collection of all that the libraries import takes longer than a frame
         health.expect_input()
-        self._thread.submit(self._serve)
+        self._cutting.submit(self._serve)
 
     @property
     def needs_detections(self) -> bool:
@@ -61,11 +61,12 @@ class Worker:
         return self.detector_present if choice == "auto" else choice == "detections"
 
     def close(self) -> None:
-        """Finish the batch in hand, drop what waits, and free the model."""
+        """Finish the batches in hand, drop what waits, and free the model."""
         with self._news:
             self._running = False
             self._news.notify()
-        self._thread.shutdown()
+        self._cutting.shutdown()
+        self._completing.shutdown()
         self._health.count(dropped=self._queue.remove(self._queue.waiting()))
         del self._pipeline
         gc.unfreeze()
@@ -99,17 +100,25 @@ class Worker:
                 self._news.notify()
 
     def _serve(self) -> None:
+        """A sweep is cut while the one before it is completed. Neither thread spins, so that costs no other work."""
+        answering = self._completing.submit(bool)
         while batch := self._next_batch():
             now, settings = time.monotonic(), self.settings
             deadline = now + time_allowed([frame for frame, _ in batch], now, settings)
-            self._pipeline.completer.min_confidence = settings.min_confidence
             scans = self._scans(batch, settings)
-            with self._refusing(len(scans)):
-                results = self._pipeline.complete(list(scans.values()), settings.points, deadline - time.monotonic())
-                for message, result in zip(scans, results, strict=True):
-                    with self._refusing(1):
-                        self._publish(message.header, result, settings)
-                        self._account(result, time.monotonic() - message.arrived)
+            answering.result()
+            answering = self._completing.submit(self._answer, scans, settings, deadline)
+            if not any(frame.is_sweep for frame, _ in batch):
+                answering.result()  # crops gain nothing, and are better left in the queue, where they can give way
+
+    def _answer(self, scans: dict[Message, Scan], settings: NodeSettings, deadline: float) -> None:
+        self._pipeline.completer.min_confidence = settings.min_confidence
+        with self._refusing(len(scans)):
+            results = self._pipeline.complete(list(scans.values()), settings.points, deadline - time.monotonic())
+            for message, result in zip(scans, results, strict=True):
+                with self._refusing(1):
+                    self._publish(message.header, result, settings)
+                    self._account(result, time.monotonic() - message.arrived)
 
     def _scans(self, batch: Batch, settings: NodeSettings) -> dict[Message, Scan]:
         scans = {}

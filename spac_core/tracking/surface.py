@@ -42,7 +42,7 @@ class TrackSurface:
     """Points are float32, in metres in the frame of the box that the object was last shaped in."""
 
     def __init__(self, turn: int) -> None:
-        self._turn, self._label = turn, ""
+        self._turn, self._label, self._size = turn, "", np.ones(3)
         self._shape: ObjectShape | None = None
         self._movement: Movement | None = None
         self._view = self._returns = np.empty((0, 3), np.float32)
@@ -51,10 +51,10 @@ class TrackSurface:
         """The last shape, if an accepted crop shows nothing new of the object."""
         assert crop.estimate is not None
         self._turn += 1
-        shape, before, box = self._shape, self._movement, crop.estimate.box
-        if not (shape and before and self._turn % RESHAPE_EVERY):
+        shape, box = self._shape, crop.estimate.box
+        if not (shape and self._turn % RESHAPE_EVERY):
             return None
-        resized = np.abs(box.size / before.box.size - 1).max() > _RESIZED
+        resized = np.abs(box.size / self._size - 1).max() > _RESIZED
         if resized or len(shape.points) != points or crop.estimate.label != self._label:
             return None
         view, apart = _in_box(crop), _APART * float(np.sqrt(box.size @ box.size))
@@ -77,6 +77,7 @@ class TrackSurface:
         self._returns = np.concatenate([seen, returns[distances > _SPACING]])[:MAX_RETURNS]  # the oldest give way
         self._shape = crop.shape if len(crop.shape.points) <= _MAX_KEPT_POINTS else None
         self._view, self._movement, self._label = view, movement, crop.estimate.label
+        self._size = crop.estimate.situation[3:6]  # as it was shaped, before free space trimmed it
 
     def _aligned(self, now: Movement) -> np.ndarray:
         """The earlier returns that lie in the present box, in its frame.
