@@ -18,9 +18,9 @@ MAX_RETURNS = 768
 RESHAPE_EVERY = 4
 """Frames. Tracks take turns, so that every frame has about the same work."""
 _MAX_KEPT_POINTS = 16_384
-# A view is new if this share of its points, or of the old view's, is further from the other than a share of the box's
-# diagonal; or if the box has grown or shrunk by a share.
-_NEW_SHARE, _APART, _RESIZED = 0.15, 0.05, 0.05
+# A view is new if the first share of its points, or of the old view's, is further from the other view than the second
+# share of the box's diagonal.
+_NEW_SHARE, _APART = 0.2, 0.06
 _SAMPLE = 64
 """The first so many canonical points stand for a view."""
 # Metres: between the returns that are kept; from the present ones, for an earlier one to be shown; and beyond the box.
@@ -42,7 +42,7 @@ class TrackSurface:
     """Points are float32, in metres in the frame of the box that the object was last shaped in."""
 
     def __init__(self, turn: int) -> None:
-        self._turn, self._label, self._size = turn, "", np.ones(3)
+        self._turn, self._label = turn, ""
         self._shape: ObjectShape | None = None
         self._movement: Movement | None = None
         self._view = self._returns = np.empty((0, 3), np.float32)
@@ -54,8 +54,7 @@ class TrackSurface:
         shape, box = self._shape, crop.estimate.box
         if not (shape and self._turn % RESHAPE_EVERY):
             return None
-        resized = np.abs(box.size / self._size - 1).max() > _RESIZED
-        if resized or len(shape.points) != points or crop.estimate.label != self._label:
+        if len(shape.points) != points or crop.estimate.label != self._label:
             return None
         view, apart = _in_box(crop), _APART * float(np.sqrt(box.size @ box.size))
         for one, other in ((view, self._view), (self._view, view)):
@@ -77,7 +76,6 @@ class TrackSurface:
         self._returns = np.concatenate([seen, returns[distances > _SPACING]])[:MAX_RETURNS]  # the oldest give way
         self._shape = crop.shape if len(crop.shape.points) <= _MAX_KEPT_POINTS else None
         self._view, self._movement, self._label = view, movement, crop.estimate.label
-        self._size = crop.estimate.situation[3:6]  # as it was shaped, before free space trimmed it
 
     def _aligned(self, now: Movement) -> np.ndarray:
         """The earlier returns that lie in the present box, in its frame.
