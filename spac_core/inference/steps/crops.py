@@ -13,7 +13,7 @@ from spac_core.models.generator import ShapeGenerator
 from spac_core.models.pose import CanonicalBatch, PoseNet
 
 # With less chance of being something to complete, a crop is rejected before the last stage.
-_WORTH_A_LOOK = 0.1
+_WORTH_A_LOOK = 0.15
 _CAR = (0.1, 0.2, 0.0, 4.4, 1.8, 1.5, 0.3)
 
 

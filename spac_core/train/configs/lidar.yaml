@@ -4,7 +4,7 @@ model:
   pose:
     labels: [vehicle, large_vehicle, pedestrian, cyclist, unknown]
     points: 128
-    early_points: 64
+    early_points: 96
     widths: [64, 128, 160]
     head_width: 384
   shape:
