@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import math
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,17 +40,24 @@ def object_line(source: Mapping[str, Any], records: Sequence[Mapping[str, Any]])
 
 def update_lines(path: Path, lines: Mapping[str, str]) -> None:
     """Write the line of each `output`, and keep the lines of other outputs that are still in the folder."""
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # some network file systems cannot lock a folder
-            fcntl.flock(folder, fcntl.LOCK_EX)  # several commands may fill it at once
+    with _locked(path.parent):
         earlier = path.read_text(encoding="utf-8").splitlines(keepends=True) if path.exists() else []
         named = {json.loads(line).get("output"): line for line in earlier}
         kept = {name: line for name, line in named.items() if name and path.with_name(name).exists()}
         with atomic_path(path) as temporary:
             temporary.write_text("".join((kept | dict(lines)).values()), encoding="utf-8")
-    finally:
-        os.close(folder)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Several commands may fill one folder at once. Windows, and some network file systems, cannot lock it."""
+    with ExitStack() as held:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            held.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 def _listed(values: list[float]) -> list[float | None]:
