@@ -35,5 +35,5 @@
 
     # Load.
     gather_time: 0.005        # the silence that ends a burst of crops
-    time_budget: 0.09         # for a frame; the nearest 32 objects are completed regardless
+    time_budget: 0.09         # for a frame's objects; the nearest 32 are completed regardless
     max_wait: 0.12            # in the queue, before a frame gives way to newer ones

@@ -34,7 +34,7 @@ class NodeSettings(PipelineSettings):
         0.005, ge=0, le=1, description="Seconds of silence that end a burst of crops, which is then one batch."
     )
     time_budget: float = Field(
-        0.09, ge=0, le=60, description="Seconds for a frame. The nearest 32 objects are completed regardless."
+        0.09, ge=0, le=60, description="Seconds for a frame's objects. The nearest 32 are completed regardless."
     )
     max_wait: float = Field(
         0.12, ge=0, le=60, description="Seconds in the queue after which a frame gives way to newer ones."

@@ -103,18 +103,18 @@ class Worker:
         """A sweep is cut while the one before it is completed. Neither thread spins, so that costs no other work."""
         answering = self._completing.submit(bool)
         while batch := self._next_batch():
-            now, settings = time.monotonic(), self.settings
-            deadline = now + time_allowed([frame for frame, _ in batch], now, settings)
+            settings = self.settings
+            seconds = time_allowed([frame for frame, _ in batch], time.monotonic(), settings)
             scans = self._scans(batch, settings)
             answering.result()
-            answering = self._completing.submit(self._answer, scans, settings, deadline)
+            answering = self._completing.submit(self._answer, scans, settings, seconds)
             if not any(frame.is_sweep for frame, _ in batch):
                 answering.result()  # crops gain nothing, and are better left in the queue, where they can give way
 
-    def _answer(self, scans: dict[Message, Scan], settings: NodeSettings, deadline: float) -> None:
+    def _answer(self, scans: dict[Message, Scan], settings: NodeSettings, seconds: float) -> None:
         self._pipeline.completer.min_confidence = settings.min_confidence
         with self._refusing(len(scans)):
-            results = self._pipeline.complete(list(scans.values()), settings.points, deadline - time.monotonic())
+            results = self._pipeline.complete(list(scans.values()), settings.points, seconds)
             for message, result in zip(scans, results, strict=True):
                 with self._refusing(1):
                     self._publish(message.header, result, settings)

@@ -93,8 +93,8 @@ class PoseStage(nn.Module):
         assert isinstance(last, nn.Linear)
         # No ReLU parts these two layers, so they are one, whose input is half as wide. Biases wait for the pooling.
         outline = max_pool(linear(hidden, last.weight), dim=1) + last.bias
-        informed = linear(hidden, self.own.weight @ last.weight) + (self.own(last.bias) + self.whole(outline))[:, None]
-        informed = informed.relu_()
+        shared = linear(last.bias, self.own.weight, self.own.bias) + self.whole(outline)
+        informed = (linear(hidden, self.own.weight @ last.weight) + shared[:, None]).relu_()
         lifted = max_pool(linear(informed, self.lift.weight), dim=1) + self.lift.bias
         pooled = torch.cat([outline, informed.mean(dim=1), lifted], dim=1)
         outputs = self.head(self.norm(pooled)).float()
