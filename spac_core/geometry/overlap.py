@@ -109,7 +109,7 @@ def _convex_hull(points: np.ndarray) -> np.ndarray:
             if distance > 0 and i != end:
                 outside[count], count = i, count + 1
                 if distance > reach:
-                    farthest, reach = i, distance
+                    farthest, reach = int(i), distance
         if count:
             edges.append((farthest, end, outside[:count]))
             edges.append((start, farthest, outside[:count]))

@@ -101,7 +101,7 @@ class Worker:
 
     def _serve(self) -> None:
         """A sweep is cut while the one before it is completed. Neither thread spins, so that costs no other work."""
-        answering = self._completing.submit(bool)
+        answering = self._completing.submit(lambda: None)
         while batch := self._next_batch():
             settings = self.settings
             seconds = time_allowed([frame for frame, _ in batch], time.monotonic(), settings)

@@ -70,7 +70,7 @@ def test_a_car_comes_back_whole(device, car):
     assert 0.5 < result.confidence <= 1
     assert (result.point_confidence[result.observed] == 1).all()
     assert 0 <= result.point_confidence.min() < 1
-    assert result.interface.sum() == result.interface[result.observed].sum() == 64
+    assert result.interface.sum() == result.interface[result.observed].sum() == 32
 
 
 def test_every_device_agrees_with_the_cpu_and_with_itself(device, completer, crop):

@@ -128,8 +128,8 @@ def test_weights_that_lack_a_class_serve_those_that_they_have(tmp_path, complete
     for name, values in tensors.items():  # without the class cyclist, which is the fourth
         if name.startswith("pose") and ".head.4." in name:
             tensors[name] = torch.cat([values[:3], values[4:]])
-        elif values.shape[-1] == 11:
-            tensors[name] = torch.cat([values[:, :3], values[:, 4:]], dim=1)
+        elif name in ("shape.detector.context.weight", "shape.whole.0.weight"):  # whose inputs end with the context
+            tensors[name] = torch.cat([values[:, :-10], values[:, -9:]], dim=1)
     config = model.config.model_dump(mode="json")
     config["pose"]["labels"] = ["vehicle", "large_vehicle", "pedestrian", "unknown"]
     save_file(tensors, tmp_path / "fewer", about | {"config": json.dumps(config)})
