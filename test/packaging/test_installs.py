@@ -25,9 +25,15 @@ def test_the_wheel_holds_every_file_of_the_package(wheel, clone):
     assert set(tracked) - packed == set()
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_runs_the_demo_outside_the_checkout(source, wheel, clone, pip_install, tmp_path):
-    prefix = pip_install(wheel if source == "wheel" else f"git+{clone.as_uri()}")
+def test_an_install_from_git_has_the_wheels_files(wheel, clone, pip_install):
+    packages = next(pip_install(f"git+{clone.as_uri()}").glob("lib/*/site-packages"))
+    names = [name for name in zipfile.ZipFile(wheel).namelist() if name.startswith(("spac_core/", "spac_ros/"))]
+    assert names
+    assert [name for name in names if not (packages / name).is_file()] == []
+
+
+def test_an_install_runs_the_demo_outside_the_checkout(wheel, pip_install, tmp_path):
+    prefix = pip_install(wheel)
     subprocess.run(
         [prefix / "bin/python", "-I", prefix / "bin/spac", "demo", "--frames", "2"], check=True, cwd=tmp_path
     )
