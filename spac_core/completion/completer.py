@@ -36,7 +36,7 @@ class History(Protocol):
         """Set each crop's `history`."""
 
     def disown(self, crops: list[Crop]) -> list[Crop]:
-        """Those whose estimates show them to be other objects than were recalled. Their `history` is cleared."""
+        """Those whose estimates show them to be other objects than were recalled. `history` and `shape` are cleared."""
 
     def recall_shapes(self, crops: list[Crop], points: int) -> None:
         """Set the `shape` of each accepted crop that shows nothing new of its object."""
@@ -154,10 +154,12 @@ class Completer:
             history.recall(usable)
         self._locate(usable)
         if history:
-            self._locate(history.disown(usable))
             history.recall_shapes(usable, points)
-        self._shape([crop for crop in usable if crop.estimate], int(points))
+        self._shape(usable, int(points))
         if history:
+            # Only now, since free space may have shortened a crop as it did its track.
+            self._locate(mismatched := history.disown(usable))
+            self._shape(mismatched, int(points))
             history.learn(usable)
         for crop in usable:
             crop.completion = assemble(crop, avoid_free_space=not self._needs_boxes)
@@ -191,7 +193,7 @@ class Completer:
         for crop in crops:
             if crop.estimate and crop.estimate.label not in crop.classes:
                 crop.shape = _NO_SHAPE
-        bare = [crop for crop in crops if crop.shape is None]
+        bare = [crop for crop in crops if crop.estimate and crop.shape is None]
         estimates = [crop.estimate for crop in bare if crop.estimate]
         for crop, shape in zip(
             bare, self._inference.generate([c.canonical for c in bare], estimates, points), strict=True

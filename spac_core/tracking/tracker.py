@@ -166,7 +166,8 @@ class _Step:
         ]
         for crop in mismatched:
             del self._matches[crop], self._beliefs[crop]
-            crop.history = None
+            crop.history = crop.shape = None
+            self._kept.discard(crop)
         return mismatched
 
     def recall_shapes(self, crops: list[Crop], points: int) -> None:

@@ -21,10 +21,12 @@ def car(cars):
 
 def shaped_counts(tracker, frames):
     """How many objects went through the generator in each frame, and the last result."""
+    counts = []
     with patch.object(Inference, "generate", autospec=True, side_effect=Inference.generate) as generate:
         for number, (crop, points) in enumerate(frames):
             (result,) = tracker.update([crop], number / 10, sensor_pose=np.eye(4), points=points)
-    return [len(call.args[1]) for call in generate.call_args_list], result
+            counts.append(sum(len(call.args[1]) for call in generate.call_args_list) - sum(counts))
+    return counts, result
 
 
 def test_an_unchanged_view_is_shaped_only_in_its_turn(completer, car):
