@@ -19,7 +19,6 @@ from spac_core.train.trainer import run
 VARIANTS = {
     "as shipped": [],
     "no interface": ["model.shape.interface=none"],
-    "one SSP stage": ["model.shape.ssp_stages=1"],
 }
 
 
