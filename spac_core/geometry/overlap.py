@@ -104,12 +104,13 @@ def _convex_hull(points: np.ndarray) -> np.ndarray:
             points[end, 1] - points[start, 1],
         )
         outside, count, farthest, reach = np.empty_like(rows), 0, -1, 0.0
-        for i in rows:
+        for row in rows:
+            i = int(row)
             distance = dy * (points[i, 0] - x) - dx * (points[i, 1] - y)
             if distance > 0 and i != end:
                 outside[count], count = i, count + 1
                 if distance > reach:
-                    farthest, reach = int(i), distance
+                    farthest, reach = i, distance
         if count:
             edges.append((farthest, end, outside[:count]))
             edges.append((start, farthest, outside[:count]))
