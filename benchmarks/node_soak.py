@@ -4,7 +4,6 @@ Needs SPAC_DATA, and ROS 2 sourced. It launches this checkout, with this interpr
 """
 
 import argparse
-import itertools
 import os
 import shlex
 import struct
@@ -18,13 +17,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import inputs
-import jobs
 import numpy as np
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import PointCloud2
 from vision_msgs.msg import Detection3DArray
-
-from spac_core import Completer
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "test/ros"))
@@ -72,16 +68,6 @@ def make_frames(form, objects):
         tracked = inputs.tracked_crops(objects)
         frames = [[harness.crops_cloud(each)] if form == "crops" else map(harness.cloud, each) for each in tracked]
     return [[serialize_message(message) for message in frame] for frame in frames]
-
-
-def without_the_node(options):
-    """The name of what does one frame's work, and a function that does it in this process."""
-    if options.form == "sweep":
-        return "the pipeline", jobs.sweep()
-    if "tracking:=false" not in options.launch_arguments:
-        return "`Tracker`", jobs.track(options.objects)
-    completer, frames = Completer.load(device="cpu"), itertools.cycle(inputs.tracked_crops(options.objects))
-    return "`Completer`", lambda: completer.complete(next(frames))
 
 
 def register_checkout(prefix):

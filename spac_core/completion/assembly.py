@@ -6,7 +6,7 @@ from spac_core.completion.clearing import clear
 from spac_core.completion.crop import Crop
 from spac_core.completion.results import Completion, Refusal
 from spac_core.completion.uncertainty import box_variances
-from spac_core.geometry.pairs import nearest_pairs
+from spac_core.geometry.nearest import nearest_rows
 from spac_core.geometry.rigid import out_of_frame
 from spac_core.inference import ObjectShape
 
@@ -41,6 +41,5 @@ def _parts(crop: Crop, shape: ObjectShape) -> np.ndarray | None:
     if shape.parts is None:
         return None
     seen, generated = np.split(shape.parts.astype(np.uint8), [len(shape.parts) - len(shape.points)])
-    local = (crop.points - crop.canonical.origin).clip(-1e9, 1e9).astype(np.float32)
-    nearest, _ = nearest_pairs(local, local[crop.usable[crop.canonical.indices[: len(seen)]]])
+    nearest = nearest_rows(crop.points, crop.points[crop.usable[crop.canonical.indices[: len(seen)]]])
     return np.concatenate([seen[nearest], generated])

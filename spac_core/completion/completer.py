@@ -82,7 +82,7 @@ class Completer:
         """Compile and load every kernel now, so that the first real call for `points` is as quick as the rest."""
         self._inference.warm_up(points)
         cloud, box = sample_crop()
-        nearest_pairs(*[cloud.astype(np.float32)] * 2)  # for tracks and parts
+        nearest_pairs(*[cloud.astype(np.float32)] * 2)  # for tracks
         for kind in (np.float32, np.float64):
             # In a given box it is completed, whatever it looks like.
             crop, rays = Crop(cloud.astype(kind), box=box), FreeSpace(cloud)

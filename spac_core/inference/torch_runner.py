@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import torch
 
+from spac_core.common.recent import RecentTable
 from spac_core.geometry.kernels import dispatch
 from spac_core.inference.batching import GPU_BATCHES
 from spac_core.inference.steps import Step
@@ -18,7 +19,7 @@ class TorchRunner:
         self.about, self._device = step.about, torch.device(device)
         self._step = step.to(self._device)
         self.use_graphs = step.is_batched and dispatch.stay_on(self._device)
-        self._graphs: dict[tuple[int, ...], CudaGraph] = {}
+        self._graphs: RecentTable[tuple[int, int], CudaGraph] = RecentTable(_MAX_GRAPHS)
 
     @torch.inference_mode()
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
@@ -30,7 +31,7 @@ class TorchRunner:
         except torch.cuda.OutOfMemoryError:
             if not self.use_graphs and (len(rows) == 1 or not self._step.is_batched):
                 raise
-            self._graphs, self.use_graphs = {}, False
+            self._give_up_graphs()
         halves = [self(half, *shared) for half in np.array_split(rows, min(2, len(rows)))]
         return list(map(np.concatenate, zip(*halves, strict=True)))
 
@@ -41,7 +42,7 @@ class TorchRunner:
     def _graph(self, rows: np.ndarray, shared: np.ndarray) -> "CudaGraph | None":
         """A graph serves only once it has given what the plain path gives. If one does not, none is used again."""
         key = next(size for size in GPU_BATCHES if size >= len(rows)), len(shared)
-        if key not in self._graphs:
+        if (graph := self._graphs.get(key)) is None:
             try:
                 graph = CudaGraph(self._step, self._device, np.tile(rows[0], (key[0], 1)), shared)
                 self._check(graph, rows, shared)
@@ -49,10 +50,13 @@ class TorchRunner:
                 raise
             except RuntimeError as error:
                 warnings.warn(f"running without CUDA graphs, which failed: {error}", RuntimeWarning, stacklevel=1)
-                self._graphs, self.use_graphs = {}, False
+                self._give_up_graphs()
                 return None
-            self._graphs = dict(list(self._graphs.items())[1 - _MAX_GRAPHS :]) | {key: graph}
-        return self._graphs[key]
+            self._graphs.put(key, graph)
+        return graph
+
+    def _give_up_graphs(self) -> None:
+        self._graphs, self.use_graphs = RecentTable(_MAX_GRAPHS), False
 
     def _check(self, graph: "CudaGraph", rows: np.ndarray, shared: np.ndarray) -> None:
         """Raises RuntimeError unless it gives the plain path's results, on other values than it was captured on."""

@@ -1,4 +1,4 @@
-# The second half of the shipped model's training: its pose stage learns the crops that the proposal network cuts.
+# The second part of the shipped model's training: its pose stage learns the crops that the proposal network cuts.
 base: lidar
 initial_weights: lidar
 data:
